@@ -1,0 +1,1 @@
+"""Check-ins, venues, streets and buildings: read, check, store."""

@@ -1,0 +1,1 @@
+"""What makes a pin accurate, and fair figures on how many are."""

@@ -1,0 +1,1 @@
+"""From check-ins to pins: the sweep, features, methods, training and applying."""

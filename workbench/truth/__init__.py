@@ -1,0 +1,1 @@
+"""Ground truth: labels, their revisions, and the work of drawing them."""
