@@ -1,0 +1,1 @@
+"""Central Helsinki, and simulated check-ins for it."""
