@@ -1,17 +1,37 @@
-"""The sweep's interface, over a plain scikit-learn loop."""
+"""The sweep's interface: check the input, and share the venues out between threads."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.cluster import DBSCAN
 
 from workbench.arrays import Floats, Ints
+from workbench.pins.dbscan.checks import check_eps, check_min_pts, check_offsets, check_points
+from workbench.pins.dbscan.large import label_venue, sweep_large
+from workbench.pins.dbscan.small import SMALL_VENUE, sweep_small
+
+TASK_POINTS = 8192
+"""Points in a thread's task: enough to hide its overhead, few enough to keep the threads even."""
 
 
 def dominant_centroids(xy: ArrayLike, eps_m: ArrayLike, min_pts: ArrayLike) -> Floats:
-    """Return the centroid of one venue's largest cluster in each cell, NaN if there is none."""
-    points = np.asarray(xy, dtype=np.float64).reshape(-1, 2)
-    centroids: Floats = sweep_venues(points, [0, len(points)], eps_m, min_pts)[0][0]
-    return centroids
+    """Return the centroid of a venue's dominant cluster for every Eps and MinPts.
+
+    `xy` is (n, 2), in metres. The result is (len(eps_m), len(min_pts), 2), with NaN where there
+    is no cluster. The dominant cluster is the largest, border points included, as scikit-learn
+    labels the points in the order given. MinPts counts the point itself, a distance equal to Eps
+    is a neighbour, and the lowest cluster number wins a tie.
+
+    >>> dominant_centroids([(0, 0), (3, 4), (90, 0)], eps_m=[5], min_pts=[2, 3]).tolist()
+    [[[1.5, 2.0], [nan, nan]]]
+    """
+    points, radii, counts = check_points(xy), check_eps(eps_m), check_min_pts(min_pts)
+    centroids, sizes = _unfilled(1, radii, counts)
+    _sweep(points, np.array([0, len(points)]), radii, counts, centroids, sizes)
+    result: Floats = centroids[0]
+    return result
 
 
 def sweep_venues(
@@ -22,25 +42,71 @@ def sweep_venues(
     *,
     workers: int | None = None,
 ) -> tuple[Floats, Ints]:
-    """Return the dominant cluster's centroid and size for every venue and cell."""
-    points, bounds = np.asarray(xy, dtype=np.float64), np.asarray(offsets)
+    """Return the dominant clusters' centroids, (V, E, M, 2), and sizes, (V, E, M), of V venues.
+
+    Venue `v` has the points `xy[offsets[v]:offsets[v + 1]]`, and may have none. `eps_m` and
+    `min_pts` are each one list for all venues, or a row for each. Where there is no cluster, the
+    centroid is NaN and the size 0. The results do not depend on `workers`, by default one a core.
+    """
+    if workers is not None and workers < 1:
+        raise ValueError(f"workers is {workers}, but must be at least 1.")
+    points = check_points(xy)
+    bounds = check_offsets(offsets, len(points))
     venues = len(bounds) - 1
-    radii = np.broadcast_to(eps_m, (venues, np.shape(eps_m)[-1]))
-    counts = np.broadcast_to(min_pts, (venues, np.shape(min_pts)[-1]))
-    sizes = np.zeros((venues, radii.shape[1], counts.shape[1]), dtype=np.int64)
-    centroids = np.full((*sizes.shape, 2), np.nan)
-    for v, e, m in np.ndindex(sizes.shape):
-        own = points[bounds[v] : bounds[v + 1]]
-        labels = cluster_labels(own, radii[v, e], counts[v, m])
-        if (labels >= 0).any():
-            members = own[labels == np.bincount(labels[labels >= 0]).argmax()]
-            centroids[v, e, m], sizes[v, e, m] = members.mean(axis=0), len(members)
+    radii, counts = check_eps(eps_m, venues), check_min_pts(min_pts, venues)
+    centroids, sizes = _unfilled(venues, radii, counts)
+
+    def sweep_task(task: tuple[int, int]) -> None:
+        own = slice(*task)
+        own_radii = radii if len(radii) == 1 else radii[own]
+        own_counts = counts if len(counts) == 1 else counts[own]
+        own_bounds = bounds[own.start : own.stop + 1]
+        _sweep(points, own_bounds, own_radii, own_counts, centroids[own], sizes[own])
+
+    with ThreadPoolExecutor(workers or _cores()) as pool:
+        list(pool.map(sweep_task, _tasks(bounds)))
     return centroids, sizes
 
 
 def cluster_labels(xy: ArrayLike, eps_m: float, min_pts: int) -> Ints:
-    """Return each point's cluster number, -1 for noise."""
-    if not np.size(xy):
-        return np.empty(0, dtype=np.int64)
-    labels: Ints = DBSCAN(eps_m, min_samples=int(min_pts), algorithm="kd_tree").fit(xy).labels_
-    return labels
+    """Return each point's cluster number, or -1 for noise, as scikit-learn's `labels_`.
+
+    >>> cluster_labels([(90, 0), (0, 0), (3, 4)], eps_m=5, min_pts=2).tolist()
+    [-1, 0, 0]
+    """
+    points, eps, count = check_points(xy), check_eps([eps_m]), check_min_pts([min_pts])
+    if len(points) == 0:
+        return np.empty(0, np.int64)
+    return label_venue(points, eps.item(), count.item())
+
+
+def _unfilled(venues: int, eps_m: Floats, min_pts: Ints) -> tuple[Floats, Ints]:
+    shape = (venues, eps_m.shape[1], min_pts.shape[1])
+    return np.empty((*shape, 2)), np.empty(shape, np.int64)
+
+
+def _sweep(
+    xy: Floats, offsets: Ints, eps_m: Floats, min_pts: Ints, centroids: Floats, sizes: Ints
+) -> None:
+    """Fill in the results of one large venue, or of a run of small ones."""
+    if offsets[1] - offsets[0] > SMALL_VENUE:
+        sweep_large(xy[offsets[0] : offsets[1]], eps_m[0], min_pts[0], centroids[0], sizes[0])
+    else:
+        sweep_small(xy, offsets, eps_m, min_pts, min_pts.argsort(), centroids, sizes)
+
+
+def _tasks(offsets: Ints) -> list[tuple[int, int]]:
+    """Split the venues into ranges: each large venue alone, and the small ones in runs."""
+    large = np.flatnonzero(np.diff(offsets) > SMALL_VENUE)
+    runs = offsets.searchsorted(np.arange(0, offsets[-1], TASK_POINTS))
+    cuts = np.unique(np.concatenate([[0, len(offsets) - 1], runs, large, large + 1]))
+    # The largest go first, so that none is left to run alone at the end.
+    tasks = pairwise(cuts.tolist())
+    return sorted(tasks, key=lambda task: offsets[task[0]] - offsets[task[1]])
+
+
+def _cores() -> int:
+    """Count the cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
