@@ -73,21 +73,22 @@ def wrap(lon: ArrayLike, near: ArrayLike = 0.0) -> Floats:
 
 def distance_m(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLike) -> Floats:
     """Geodesic distance between points, NaN where either is."""
-    ends = np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in (lon1, lat1, lon2, lat2)))
-    return np.asarray(_GEOD.inv(*ends)[2])
+    x1, y1, x2, y2 = np.broadcast_arrays(*(np.asarray(v, float) for v in (lon1, lat1, lon2, lat2)))
+    return np.asarray(_GEOD.inv(x1, y1, x2, y2)[2])
 
 
 def on_globe(lat: ArrayLike, lon: ArrayLike) -> Floats:
     """Points on a sphere of the Earth's size, in metres, for nearest-neighbour searches."""
     phi, turn = np.radians(lat), np.radians(lon)
     unit = [np.cos(phi) * np.cos(turn), np.cos(phi) * np.sin(turn), np.sin(phi)]
-    return _GEOD.a * np.stack(unit, axis=-1)
+    points: Floats = _GEOD.a * np.stack(unit, axis=-1)
+    return points
 
 
 def z_order(lat: ArrayLike, lon: ArrayLike) -> Ints:
     """A 30-bit number for each point's cell of about a kilometre; near cells mostly sort near."""
-    column = ((wrap(lon) + 180) / 360 * 32767).astype(np.int64)
-    row = (np.add(lat, 90) / 180 * 32767).astype(np.int64)
+    column = np.asarray((wrap(lon) + 180) / 360 * 32767, dtype=float).astype(np.int64)
+    row = np.asarray(np.add(lat, 90) / 180 * 32767, dtype=float).astype(np.int64)
     order = np.zeros_like(column)
     for bit in range(15):
         order |= (column >> bit & 1) << (2 * bit) | (row >> bit & 1) << (2 * bit + 1)
@@ -115,7 +116,7 @@ def wrap_shapes(shapes: Shapes) -> Shapes:
     return wrapped
 
 
-def centres(shapes: Shapes) -> tuple[Floats, Floats]:
+def centres(shapes: Shapes | shapely.Geometry) -> tuple[Floats, Floats]:
     """Latitude and longitude of the middle of each shape's bounding box."""
     west, south, east, north = np.moveaxis(shapely.bounds(shapes), -1, 0)
     return (south + north) / 2, (west + east) / 2

@@ -1,0 +1,175 @@
+"""Many venues' check-ins in flat arrays, and reading them from the store."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from workbench import geo
+from workbench.arrays import Bools, Floats, Ints
+from workbench.data import duck
+
+GOOD_ACCURACY_M = 100
+_PARTITION_CHECKINS = 500_000
+_VENUE_WEIGHT = 25  # a venue's own working arrays weigh about as much as this many check-ins
+
+_COLUMNS = """lat, lon, coalesce(accuracy, 'NaN') AS accuracy_m,
+    coalesce(epoch(time), 'NaN') AS time_s,
+    if(user_id IS NULL, 0, hash(user_id) >> 1 | 1)::BIGINT AS user"""
+
+
+@dataclass(frozen=True)
+class CheckIns:
+    """Venue i owns the rows `offsets[i]:offsets[i + 1]`, in order of time, latitude, longitude.
+
+    What is computed per venue is NaN for one without check-ins.
+    """
+
+    offsets: Ints
+    lat: Floats
+    lon: Floats
+    accuracy_m: Floats
+    """NaN where unknown, as is `time_s`."""
+    time_s: Floats
+    user: Ints
+    """Equal for equal user ids, and 0 where there is none. The ids themselves stay on disk."""
+
+    @classmethod
+    def without_users(cls, counts: Ints, lat: Floats, lon: Floats, accuracy_m: Floats) -> Self:
+        """Rows with no users and no times, of which each venue has so many in turn."""
+        offsets, no_times = np.append(0, np.cumsum(counts)), np.full(len(lat), np.nan)
+        return cls(offsets, lat, lon, accuracy_m, no_times, np.zeros(len(lat), np.int64))
+
+    def __len__(self) -> int:
+        """The number of venues."""
+        return len(self.offsets) - 1
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The venue of each row."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @cached_property
+    def median(self) -> tuple[Floats, Floats]:
+        """Each venue's median latitude and longitude, which is also the origin of its frame."""
+        return self.quantile(self.lat, 0.5), geo.wrap(self.quantile(self._unwrapped_lon, 0.5))
+
+    @cached_property
+    def xy(self) -> Floats:
+        """Each row in metres, in its venue's frame."""
+        lat, lon = self.median
+        return geo.to_metres(self.lat, self.lon, lat[self.owner], lon[self.owner])
+
+    def to_degrees(self, xy: Floats) -> tuple[Floats, Floats]:
+        """Latitudes and longitudes of points in metres, whose first axis runs over the venues."""
+        per_venue = (-1,) + (1,) * (xy.ndim - 2)
+        return geo.to_degrees(xy, *(origin.reshape(per_venue) for origin in self.median))
+
+    def centroid(self, rows: Bools | None = None) -> tuple[Floats, Floats]:
+        return self.mean(self.lat, rows), geo.wrap(self.mean(self._unwrapped_lon, rows))
+
+    def filtered_centroid(self) -> tuple[Floats, Floats]:
+        """The centroid of the fixes accurate to 100 m, or of all of a venue's if none is."""
+        good = self.accuracy_m <= GOOD_ACCURACY_M
+        return self.centroid(good | (self.total(good) == 0)[self.owner])
+
+    def total(self, values: Floats | Bools) -> Floats:
+        return np.bincount(self.owner, values, len(self)).astype(float)
+
+    def mean(self, values: Floats | Bools, rows: Bools | None = None) -> Floats:
+        kept = values if rows is None else np.where(rows, values, 0.0)
+        count = self.counts if rows is None else self.total(rows)
+        return self.total(kept) / np.where(count > 0, count, np.nan)
+
+    def quantile(self, values: Floats, q: float) -> Floats:
+        """Per venue, of the values that are not NaN."""
+        return _quantiles(values, self.offsets, q)
+
+    def users(self) -> Floats:
+        """The number of distinct users, NaN for a venue whose check-ins name none."""
+        return _distinct(self.user, self.offsets)
+
+    def at_one_point(self) -> Bools:
+        """Whether a venue has several check-ins, all with the same coordinates."""
+        first = self.offsets[self.owner]
+        moved = (self.lat != self.lat[first]) | (self.lon != self.lon[first])
+        return np.where(self.counts > 1, self.total(moved) == 0, False)
+
+    def take(self, venues: Ints) -> Self:
+        return self._gather(self.offsets[venues], self.counts[venues])
+
+    def _gather(self, starts: Ints, counts: Ints) -> Self:
+        offsets = np.concatenate([[0], np.cumsum(counts)])
+        rows = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+        return type(self)(offsets, *(getattr(self, f.name)[rows] for f in fields(self)[1:]))
+
+    @cached_property
+    def _unwrapped_lon(self) -> Floats:
+        turn = np.radians(self.lon)
+        middle = np.degrees(np.arctan2(self.total(np.sin(turn)), self.total(np.cos(turn))))
+        return geo.wrap(self.lon, near=middle[self.owner])
+
+
+def read_checkins(files: list[Path], keys: Ints) -> CheckIns:
+    """The check-ins of the venues with these keys, in the keys' order. Key 0 has none."""
+    wanted = keys[keys > 0]
+    if not files or not len(wanted):
+        none = np.empty(0)
+        return CheckIns.without_users(np.zeros(len(keys), np.int64), none, none, none)
+    with duck.cursor() as cursor:
+        cursor.register("wanted", pd.DataFrame({"key": wanted}))
+        # The range is what lets DuckDB skip the row groups of all other venues.
+        rows = cursor.sql(
+            f"""SELECT key, {_COLUMNS} FROM {duck.parquet(files)}
+            WHERE key BETWEEN {wanted.min()} AND {wanted.max()} AND key IN (FROM wanted)
+            ORDER BY key, time, lat, lon, accuracy, user_id"""
+        ).fetchnumpy()
+    row_keys, *columns = map(np.asarray, rows.values())
+    starts, ends = np.searchsorted(row_keys, keys), np.searchsorted(row_keys, keys, side="right")
+    return CheckIns(np.array([0, len(row_keys)]), *columns)._gather(starts, ends - starts)
+
+
+def partitions(venues: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Cut venues into runs of neighbouring keys, each with few enough check-ins for memory."""
+    venues = venues.sort_values("key", kind="stable")
+    part = np.cumsum(venues.checkins.to_numpy() + _VENUE_WEIGHT) // _PARTITION_CHECKINS
+    cuts = [0, *(np.flatnonzero(np.diff(part)) + 1), len(venues)]
+    return (venues.iloc[start:end] for start, end in pairwise(cuts))
+
+
+@njit(cache=True, nogil=True)
+def _quantiles(values: Floats, offsets: Ints, q: float) -> Floats:
+    result = np.full(len(offsets) - 1, np.nan)
+    for venue in range(len(result)):
+        own = values[offsets[venue] : offsets[venue + 1]]
+        own = own[~np.isnan(own)]
+        if len(own):
+            own.sort()
+            rank = q * (len(own) - 1)
+            below, above = own[int(np.floor(rank))], own[int(np.ceil(rank))]
+            result[venue] = below + (above - below) * (rank % 1)
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _distinct(users: Ints, offsets: Ints) -> Floats:
+    result = np.full(len(offsets) - 1, np.nan)
+    for venue in range(len(result)):
+        own = np.sort(users[offsets[venue] : offsets[venue + 1]])
+        count, last = 0, 0
+        for user in own:
+            count += user != last
+            last = user
+        if count:
+            result[venue] = count
+    return result

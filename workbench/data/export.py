@@ -1,0 +1,66 @@
+"""Writing a table in the format that its file name asks for."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+
+from workbench.data.files import replacing
+from workbench.errors import WorkbenchError
+from workbench.geo import WGS84
+
+_TABLES = (".csv", ".csv.gz", ".tsv", ".parquet")
+_GEOGRAPHIC = (".geojson", ".gpkg")
+
+
+def check_output(path: Path) -> None:
+    """Refuse a file name that cannot be written, before the work that would fill it."""
+    if not path.name.lower().endswith(_TABLES + _GEOGRAPHIC):
+        endings = ", ".join(_TABLES + _GEOGRAPHIC)
+        raise WorkbenchError(f"Cannot write {path}: end the name with one of {endings}.")
+    if not path.parent.is_dir():
+        raise WorkbenchError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write `table`, whole or not at all. Its geometry, or its `lat` and `lon`, go on maps."""
+    check_output(path)
+    name = path.name.lower()
+    has_shapes = isinstance(table, gpd.GeoDataFrame)
+    with replacing(path) as draft:
+        if name.endswith(".parquet"):
+            table.to_parquet(draft, index=False)
+        elif name.endswith(_GEOGRAPHIC):
+            _write_layer(table if has_shapes else _as_points(table), draft)
+        else:
+            cells = table.to_wkt(rounding_precision=-1) if has_shapes else table
+            as_plain_text(cells).to_csv(draft, index=False, sep="\t" if ".tsv" in name else ",")
+
+
+def as_plain_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
+
+    Numbers keep their minus sign, and so do ids such as `-Ab3_x`, which must still join.
+
+    >>> as_plain_text(pd.DataFrame({"venue_id": ["-a1"], "name": ["=1+1"], "lon": ["-7.5"]}))
+      venue_id   name   lon
+    0      -a1  '=1+1  -7.5
+    """
+    table = table.copy()
+    for column in table.select_dtypes("str"):
+        cells = table[column]
+        harmless = r"[-+@][\w.:+/=-]*" if column.endswith("_id") else r"[-+][\d.,]+"
+        runs = cells.str.match(r"[-=+@\t\r]") & ~cells.str.fullmatch(harmless)
+        table.loc[runs, column] = "'" + cells[runs]
+    return table
+
+
+def _as_points(table: pd.DataFrame) -> gpd.GeoDataFrame:
+    points = gpd.points_from_xy(table.lon, table.lat, crs=WGS84)
+    points[table.lat.isna().to_numpy()] = None
+    return gpd.GeoDataFrame(table, geometry=points)
+
+
+def _write_layer(layer: gpd.GeoDataFrame, path: Path) -> None:
+    # A GeoPackage would otherwise turn every Polygon into a MultiPolygon once it holds one.
+    layer.to_file(path, layer=path.stem, index=False, promote_to_multi=False)

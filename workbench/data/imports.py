@@ -1,0 +1,203 @@
+"""The log of imports, and the steps that make each one all or nothing.
+
+An import writes its files into a folder of its own, which counts for nothing until one short
+transaction lists it in the log. Folders that the log does not list, whether from a failure, a kill
+or a take-back, are swept away. So readers never wait, and never see half an import.
+"""
+
+import hashlib
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from uuid import uuid4
+
+import pandas as pd
+
+from workbench.data import duck
+from workbench.data.files import flush
+from workbench.data.reading.formats import naming, open_table
+from workbench.data.reading.options import Kind, ReadOptions
+from workbench.data.reading.rows import Rows, parse_rows
+from workbench.data.reading.table import UnreadableError
+from workbench.data.store import Store, now
+from workbench.errors import WorkbenchError
+
+ROWS_FILE = "rows.parquet"
+REJECTED_FILE = "rejected.csv"
+NOUNS = {"checkins": "check-ins"}
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What came of one file."""
+
+    kind: Kind
+    file: str
+    id: int | None = None
+    """Its number in the log. None if the workspace had the file already."""
+    added: int = 0
+    known: int = 0
+    """Rows that the workspace had already."""
+    rejected: dict[str, int] = field(default_factory=dict)
+    """Rows that could not be used, counted by reason."""
+    rejected_file: Path | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        if self.id is None:
+            return " ".join([f"{self.file}: already imported, so nothing was added.", *self.notes])
+        noun = NOUNS.get(self.kind, self.kind)
+        verb = "added or updated" if self.kind == "venues" else "added"
+        known = f", {self.known:,} already there" if self.known else ""
+        lines = [f"{self.file}: {self.added:,} {noun} {verb}{known} (import {self.id})."]
+        if renamed := [f"{name} from {c}" for name, c in self.columns.items() if name != c]:
+            lines.append(f"Read {', '.join(renamed)}.")
+        if self.rejected:
+            reasons = "; ".join(f"{why}: {n:,}" for why, n in self.rejected.items())
+            total = sum(self.rejected.values())
+            lines.append(f"{total:,} rows left out ({reasons}). See {self.rejected_file}")
+        return "\n  ".join(lines + self.notes)
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A file that has been read and written out, and waits for the transaction."""
+
+    added: int
+    known: int = 0
+    commit: Callable[[sqlite3.Connection, int], None] = lambda db, import_id: None
+
+
+Stage = Callable[[Rows, Path], Staged]
+"""Takes a file's parsed rows, and the folder to write them to. Each kind of data has one."""
+
+
+@contextmanager
+def changing_imports(store: Store) -> Iterator[tuple[duck.Duck, Path]]:
+    """Take the import lock, and lend a DuckDB database and a scratch folder."""
+    with store.exclusive("import") as scratch:
+        try:
+            with duck.connect(scratch) as work:
+                yield work, scratch
+        finally:
+            listed = set(
+                store.query("SELECT folder FROM imports WHERE taken_back_at IS NULL").folder
+            )
+            for folder in store.root.glob(f"imports/{'[0-9a-f]' * 32}"):
+                if folder.name not in listed:
+                    shutil.rmtree(folder)
+
+
+def new_folder(store: Store) -> Path:
+    folder = store.root / "imports" / uuid4().hex
+    folder.mkdir(parents=True)
+    return folder
+
+
+def import_files(
+    store: Store,
+    kind: Kind,
+    paths: Sequence[Path],
+    options: ReadOptions,
+    author: str,
+    make_stage: Callable[[duck.Duck], Stage],
+) -> list[Imported]:
+    """Import every file, or none of them."""
+    store.create()
+    with changing_imports(store) as (work, scratch):
+        stage = make_stage(work)
+        seen = set(live_imports(store, kind).digest)
+        outcomes, waiting = [], {}
+        for n, path in enumerate(paths):
+            with naming(path, options):
+                table = open_table(path, kind, options, scratch)
+                digest = _digest(path, options)
+                outcomes.append(Imported(kind, path.name))
+                # A venue or label file can have news the second time: what it names has changed.
+                if digest in seen and kind not in ("venues", "labels"):
+                    continue
+                rows, folder = parse_rows(work, table, kind, options), new_folder(store)
+                staged = stage(rows, folder)
+                _refuse_if_all_bad(rows)
+            if staged.added or digest not in seen:
+                outcomes[n] = _describe(outcomes[n], rows, staged, folder)
+                waiting[n] = staged, digest, folder
+                flush(folder)
+            seen.add(digest)
+
+        with store.write() as db:
+            for n, (staged, digest, folder) in waiting.items():
+                counts = staged.added, staged.known, sum(outcomes[n].rejected.values())
+                (import_id,) = db.execute(
+                    "INSERT INTO imports VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL) "
+                    "RETURNING id",
+                    [kind, outcomes[n].file, digest, folder.name, *counts, author, now()],
+                ).fetchone()
+                staged.commit(db, import_id)
+                outcomes[n] = replace(outcomes[n], id=import_id)
+    return outcomes
+
+
+def live_imports(store: Store, kind: Kind) -> pd.DataFrame:
+    """The imports of one kind that count, oldest first, each with the `path` of its folder."""
+    log = store.query(
+        "SELECT * FROM imports WHERE kind = ? AND taken_back_at IS NULL ORDER BY id", [kind]
+    )
+    return log.assign(path=[store.root / "imports" / folder for folder in log.folder])
+
+
+def stored_files(store: Store, kind: Kind) -> list[Path]:
+    log = live_imports(store, kind)
+    return [folder / ROWS_FILE for folder in log.path[log.added > 0]]
+
+
+def kind_of(store: Store, import_id: int) -> Kind:
+    log = store.query(
+        "SELECT kind FROM imports WHERE id = ? AND taken_back_at IS NULL", [import_id]
+    )
+    if log.empty:
+        raise WorkbenchError(f"The workspace has no import {import_id}. See `workbench status`.")
+    kind: Kind = log.kind[0]
+    return kind
+
+
+def mark_taken_back(db: sqlite3.Connection, import_id: int) -> None:
+    db.execute("UPDATE imports SET taken_back_at = ? WHERE id = ?", [now(), import_id])
+
+
+def _digest(path: Path, options: ReadOptions) -> str:
+    """Identifies the content of a file, or of the layer of it that was asked for."""
+    digest = hashlib.sha256(repr(options.layer).encode())
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: digest).hexdigest()
+
+
+def _refuse_if_all_bad(rows: Rows) -> None:
+    if rows.count("fault IS NULL"):
+        return
+    if not rows.count("true"):
+        raise UnreadableError("it has no rows.")
+    first = rows.rejected(limit=1).iloc[0]
+    cells = first.drop(["row", "reason"]).dropna()
+    quoted = ", ".join(f"{name} {value[:60]!r}" for name, value in cells.items())
+    raise UnreadableError(
+        f"none of its rows can be used. Row {first.row}{f' ({quoted})' if quoted else ''}: "
+        f"{first.reason.rstrip('.')}."
+    )
+
+
+def _describe(outcome: Imported, rows: Rows, staged: Staged, folder: Path) -> Imported:
+    rejected = rows.write_rejected(folder / REJECTED_FILE)
+    return replace(
+        outcome,
+        added=staged.added,
+        known=staged.known,
+        rejected=rejected,
+        rejected_file=folder / REJECTED_FILE if rejected else None,
+        columns=rows.columns,
+        notes=rows.notes,
+    )

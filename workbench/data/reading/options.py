@@ -1,0 +1,26 @@
+"""What a user can say about a file that the file does not say itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["checkins", "venues", "labels", "streets", "buildings"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The file's column for a field, as in `{"lat": "Breite"}`. An empty name leaves it out."""
+    encoding: str = "utf-8"
+    crs: str | None = None
+    """The coordinate system of coordinates that declare none, if it is not WGS 84."""
+    layer: str | None = None
+    """The layer or sheet to read."""
+    timezone: str | None = None
+    """The zone of times that carry no offset."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    time_format: str | None = None
+    venue: str | None = None
+    """The venue that every shape in a label file belongs to."""
+    role: Literal["venue", "block"] | None = None
+    """The role of every shape in a label file."""

@@ -1,0 +1,78 @@
+"""Telling positions from things that only look like them."""
+
+from contextlib import suppress
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyproj
+from duckdb.func import PythonUDFType
+from numpy.typing import ArrayLike
+
+from workbench import geo
+from workbench.data.duck import Duck
+from workbench.data.reading.table import UnreadableError
+
+FAULTS = {
+    "NOT coalesce(isfinite(typed.lat) AND isfinite(typed.lon), false)": "no readable position",
+    "abs(typed.lat) > 90 OR abs(typed.lon) > 180": "position out of range",
+    "abs(typed.lat) < 1e-6 AND abs(typed.lon) < 1e-6": "position at (0, 0)",
+}
+"""SQL conditions, and the fault of a row that meets them."""
+
+_SWAP_BACK = "If so, swap them back; in a table, --column lat=NAME --column lon=NAME does."
+_ELSEWHERE_M = 50_000
+
+
+def refuse_if_not_degrees(duck: Duck, table: str) -> None:
+    """Refuse `lat` and `lon` columns whose range shows them to be projected or swapped."""
+    given, projected, only_swapped, only_unswapped, example = duck.sql(
+        f"""SELECT count(*),
+            count_if(greatest(abs(lat), abs(lon)) > 360),
+            count_if(abs(lat) > 90 AND abs(lat) <= 180 AND abs(lon) <= 90),
+            count_if(abs(lon) > 90 AND abs(lon) <= 180 AND abs(lat) <= 90),
+            arg_min(format('row {{}}: lat {{}}, lon {{}}', row, lat, lon), row)
+                FILTER (abs(lat) > 90 OR abs(lon) > 360)
+        FROM {table} WHERE isfinite(lat) AND isfinite(lon) AND (lat <> 0 OR lon <> 0)"""
+    ).fetchall()[0]
+    if not given:
+        return
+    if projected > given / 2:
+        raise UnreadableError(
+            f"its coordinates are not degrees ({example}); they look like projected metres or "
+            "feet. Name their coordinate system, as in --crs EPSG:3067."
+        )
+    # A worldwide file has some rows that work either way round, but none that work only this way.
+    if only_swapped > given / 2 or (only_swapped > max(10, given / 20) and not only_unswapped):
+        raise UnreadableError(f"latitude and longitude look swapped ({example}). {_SWAP_BACK}")
+
+
+def refuse_if_swapped(lat: ArrayLike, lon: ArrayLike, known: pd.DataFrame) -> None:
+    """Refuse positions that mostly reach their venues' `known` `lat` and `lon` only if swapped."""
+    as_given = geo.distance_m(lat, lon, known.lat, known.lon)
+    swapped = geo.distance_m(lon, lat, known.lat, known.lon)
+    fits_swapped = (as_given > _ELSEWHERE_M) & (swapped < as_given / 10)
+    if fits_swapped.sum() > np.isfinite(as_given).sum() / 2:
+        raise UnreadableError(
+            f"its positions are typically {np.nanmedian(as_given) / 1000:,.0f} km from where the "
+            "workspace has those venues, and beside them with latitude and longitude swapped. "
+            f"Either this file or an earlier import has them the wrong way round. {_SWAP_BACK}"
+        )
+
+
+def reprojected(duck: Duck, x: str, y: str, crs: str) -> dict[str, str]:
+    """SQL for `lon` and `lat`, given SQL for coordinates in another system."""
+    pyproj.CRS(crs)  # an unknown one fails here, not in the middle of a query
+
+    def to_degrees(x: pa.ChunkedArray, y: pa.ChunkedArray) -> pa.Array:
+        lon, lat = geo.from_crs(x.to_numpy(), y.to_numpy(), crs)
+        return pa.StructArray.from_arrays([lon, lat], ["lon", "lat"])
+
+    with suppress(duckdb.InvalidInputException):
+        duck.remove_function("to_degrees")
+    point = duckdb.struct_type({"lon": "DOUBLE", "lat": "DOUBLE"})
+    duck.create_function(
+        "to_degrees", to_degrees, ["DOUBLE", "DOUBLE"], point, type=PythonUDFType.ARROW
+    )
+    return {axis: f"to_degrees({x}, {y}).{axis}" for axis in ("lon", "lat")}

@@ -1,0 +1,201 @@
+"""Parsing a table into DuckDB's `parsed`: typed fields, and a `fault` where a row is unusable."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from workbench import geo
+from workbench.arrays import Shapes
+from workbench.data.duck import Duck, text
+from workbench.data.export import write_table
+from workbench.data.reading import positions, times
+from workbench.data.reading.cells import Raw
+from workbench.data.reading.columns import fields, require_columns
+from workbench.data.reading.options import Kind, ReadOptions
+from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
+
+_POINT_KINDS = ("checkins", "venues")
+
+
+@dataclass(frozen=True)
+class Rows:
+    duck: Duck
+    columns: dict[str, str]
+    """The file's column for each field that it has."""
+    notes: list[str] = field(default_factory=list)
+
+    def usable(self, select: str = "* EXCLUDE (fault)") -> pd.DataFrame:
+        return self.duck.sql(f"SELECT {select} FROM parsed WHERE fault IS NULL ORDER BY row").df()
+
+    def count(self, where: str) -> int:
+        return int(self.duck.sql(f"SELECT count(*) FROM parsed WHERE {where}").fetchall()[0][0])
+
+    def reject(self, faults: pd.Series) -> None:
+        """Give rows a fault. The series is indexed by row number, and is null for good rows."""
+        found = faults.dropna()
+        self.duck.register("found", pd.DataFrame({"row": found.index, "fault": found.to_numpy()}))
+        self.duck.execute(
+            "UPDATE parsed SET fault = found.fault FROM found WHERE found.row = parsed.row"
+        )
+
+    def rejected(self, limit: int | None = None) -> pd.DataFrame:
+        """The rows with a fault, as the file spelled them."""
+        names = self.duck.table("raw").columns[2:]
+        names = [name for name in names if name != "geometry" and not name.startswith("extra_")]
+        cells = "".join(f'raw."{name}"::VARCHAR AS "{name}", ' for name in names)
+        return self.duck.sql(
+            f"""SELECT row, fault AS reason, {cells} broken AS line
+            FROM raw JOIN parsed USING (row) WHERE fault IS NOT NULL
+            ORDER BY row LIMIT {limit or "NULL"}"""
+        ).df()
+
+    def write_rejected(self, path: Path) -> dict[str, int]:
+        """Write the rows with a fault, if there are any, and count them by reason."""
+        rejected = self.rejected()
+        if len(rejected):
+            write_table(rejected, path)
+        return {str(reason): int(n) for reason, n in rejected.reason.value_counts().items()}
+
+
+def parse_rows(
+    duck: Duck, table: Table, kind: Kind, options: ReadOptions, *, limit: int | None = None
+) -> Rows:
+    """Fill `parsed` with `row`, the kind's fields and `fault`, from at most `limit` rows."""
+    rows = Rows(duck, require_columns(kind, table.columns, options))
+    others = [c for c in dict.fromkeys(table.columns) if c not in rows.columns.values()]
+    extra = {f"extra_{n}": c for n, c in enumerate(others) if table.columns.count(c) == 1}
+    extra = extra if kind == "venues" else {}
+    raw = _load(duck, table, rows.columns | extra, kind, options, limit)
+
+    values = {name: raw.text(name) for name in fields(kind)}
+    values |= {name: raw.identifier(name) for name in values if name.endswith("_id")}
+    faults = {"broken IS NOT NULL": "not a whole row"}
+    if kind == "labels" and options.venue:
+        values["venue_id"] = text(options.venue)
+    if "venue_id" in values:
+        faults["typed.venue_id IS NULL"] = "no venue_id"
+    if kind in _POINT_KINDS:
+        del values["geometry"]
+        values |= {"lat": raw.coordinate("lat"), "lon": raw.coordinate("lon")}
+    else:
+        values["geometry"] = "raw.geometry"
+        faults["typed.geometry IS NULL"] = "no readable shape"
+    if kind == "venues":
+        kept = {name: column for name, column in extra.items() if raw.types[name] != "BLOB"}
+        pairs = ", ".join(f"{text(column)}, {raw.text(name)}" for name, column in kept.items())
+        values["extra"] = f"json_object({pairs})::VARCHAR"
+    if kind == "checkins":
+        del values["date"]
+        values["accuracy"] = raw.metres("accuracy", decimal_commas=raw.uses_decimal_commas("lat"))
+        values["time"] = times.instant(raw, options, rows.notes)
+        faults |= positions.FAULTS
+        faults[f"typed.accuracy IS NULL AND {raw.given('accuracy')}"] = "unreadable accuracy"
+        has_time = f"({raw.given('time')} OR {raw.given('date')})"
+        is_plausible = "coalesce(typed.time BETWEEN '1900-01-01' AND '2200-01-01', false)"
+        faults[f"NOT {is_plausible} AND {has_time}"] = "unreadable time (try --time-format)"
+
+    _fill_parsed(raw, values, faults, rows.columns, options)
+    if kind in _POINT_KINDS:
+        positions.refuse_if_not_degrees(duck, "parsed")
+    return rows
+
+
+def _fill_parsed(
+    raw: Raw,
+    values: dict[str, str],
+    faults: dict[str, str],
+    columns: dict[str, str],
+    options: ReadOptions,
+) -> None:
+    if options.crs and "lat" in columns:
+        values |= positions.reprojected(raw.duck, values["lon"], values["lat"], options.crs)
+    typed = ", ".join(f'"{name}" := {sql}' for name, sql in values.items())
+    fault = " ".join(f"WHEN {condition} THEN {text(why)}" for condition, why in faults.items())
+    is_empty = " AND ".join(f"{raw.text(name)} IS NULL" for name in raw.types)
+    # Files that were joined end to end repeat their header.
+    is_header = " AND ".join(
+        f"{raw.text(f)} = {text(c)}" for f, c in columns.items() if f in raw.types
+    )
+    try:
+        raw.duck.execute(
+            f"""CREATE OR REPLACE TABLE parsed AS
+            SELECT row, typed.*, CASE {fault} END AS fault
+            FROM (SELECT *, struct_pack({typed}) AS typed FROM raw) AS raw
+            WHERE NOT ({is_empty} AND broken IS NULL)
+                AND NOT coalesce({is_header or False}, false)"""
+        )
+    except duckdb.InvalidInputException as error:
+        raise UnreadableError(str(error).splitlines()[0]) from error
+
+
+def _load(
+    duck: Duck,
+    table: Table,
+    columns: dict[str, str],
+    kind: Kind,
+    options: ReadOptions,
+    limit: int | None,
+) -> Raw:
+    """Copy the wanted columns into `raw`, under their fields' names."""
+    duck.execute("DROP TABLE IF EXISTS raw")
+    loaded = 0
+    for batch in table.batches():
+        batch = batch.slice(0, limit)
+        cells = {"row": batch[ROW], "broken": pa.nulls(len(batch), pa.string())}
+        wanted = {"broken": BROKEN, **columns}
+        cells |= {name: batch[c] for name, c in wanted.items() if c in batch.column_names}
+        if "geometry" in cells:
+            shapes = _read_shapes(cells.pop("geometry"), table.crs or options.crs)
+            if kind in _POINT_KINDS:
+                points = shapely.point_on_surface(shapes)
+                points[shapely.is_empty(points)] = None
+                for name, axis in (("lat", shapely.get_y), ("lon", shapely.get_x)):
+                    cells[name] = pa.array(axis(points), from_pandas=True)
+            else:
+                cells["geometry"] = pa.array(shapely.to_wkb(shapes), pa.binary())
+        if len(batch):
+            duck.register("batch", pa.table({name: _plain(c) for name, c in cells.items()}))
+            duck.execute(
+                f"{'INSERT INTO raw BY NAME' if loaded else 'CREATE TABLE raw AS'} FROM batch"
+            )
+        loaded += len(batch)
+        if limit and loaded >= limit:
+            break
+    if not loaded:
+        raise UnreadableError("it has no rows.")
+    raw = duck.table("raw")
+    if len(raw.columns) == 2:
+        row, line = raw.fetchall()[0]
+        raise UnreadableError(
+            f"no row has the header's {len(table.columns)} columns (row {row}: {line[:200]})."
+        )
+    return Raw(duck, dict(zip(raw.columns[2:], map(str, raw.types[2:]), strict=True)))
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The cells in a type that DuckDB takes at face value."""
+    if pa.types.is_dictionary(cells.type):
+        return cells.cast(cells.type.value_type)
+    return cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
+
+
+def _read_shapes(cells: pa.ChunkedArray, crs: str | None) -> Shapes:
+    """Shapes in degrees from WKB, WKT or GeoJSON; None where a cell is none of these."""
+    values = cells.to_pandas()
+    if pd.api.types.infer_dtype(values) == "bytes":
+        shapes = shapely.from_wkb(values.to_numpy(na_value=None), on_invalid="fix")
+    else:
+        parts = values.astype("str").str.extract(r"(?s)^\s*(?:SRID=(\d+);)?(.*)")
+        if parts[0].notna().any():
+            crs = f"EPSG:{parts[0].dropna().iloc[0]}"
+        spelled = parts[1].to_numpy(na_value=None)
+        is_json = parts[1].str.startswith("{").to_numpy()
+        shapes = shapely.from_wkt(np.where(is_json, None, spelled), on_invalid="fix")
+        shapes[is_json] = shapely.from_geojson(spelled[is_json], on_invalid="ignore")
+    shapes[shapely.is_empty(shapes)] = None
+    return geo.shapes_from_crs(shapes, crs or geo.WGS84)

@@ -1,0 +1,48 @@
+"""The shapes of parsed rows, checked for what every kind of shape must be."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from workbench import geo
+from workbench.data.reading.positions import refuse_if_not_degrees
+from workbench.data.reading.rows import Rows
+
+MAX_VERTICES = 50_000
+
+_DIMENSIONS = {"line": 1, "polygon": 2}
+
+
+def read_shapes(rows: Rows, wanted: Literal["line", "polygon"]) -> pd.DataFrame:
+    """The usable rows, indexed by row number, with Shapely shapes. The others get a fault."""
+    features = rows.usable().set_index("row")
+    shapes = shapely.from_wkb([bytes(cell) for cell in features.geometry])
+    shapes = np.array([_only(wanted, shape) for shape in shapes], dtype=object)
+
+    lat, lon = geo.centres(shapes)
+    # A map that was panned round the world gives longitudes past 180. Those are still degrees.
+    lon = np.where(np.abs(lat) <= 90, geo.wrap(lon), lon)
+    rows.duck.register("centres", pd.DataFrame({"row": features.index, "lat": lat, "lon": lon}))
+    refuse_if_not_degrees(rows.duck, "centres")
+
+    west, south, east, north = shapely.bounds(shapes).reshape(-1, 4).T
+    faults = {
+        f"not a {wanted}": shapely.is_missing(shapes),
+        "position out of range": ~((south >= -90) & (north <= 90) & (east - west <= 360)),
+        f"over {MAX_VERTICES:,} vertices": shapely.get_num_coordinates(shapes) > MAX_VERTICES,
+    }
+    fault = np.select(list(faults.values()), list(faults), default="")
+    rows.reject(pd.Series(fault, features.index, dtype="str")[fault != ""])
+    return features[fault == ""].assign(geometry=geo.wrap_shapes(shapes[fault == ""]))
+
+
+def _only(wanted: str, shape: shapely.Geometry) -> shapely.Geometry | None:
+    """KML often wraps a polygon in a collection with a point for its name."""
+    if shape.geom_type == "GeometryCollection":
+        parts = shapely.get_parts(shapely.get_parts(shape))
+        parts = parts[shapely.get_dimensions(parts) == _DIMENSIONS[wanted]]
+        collect = shapely.multilinestrings if wanted == "line" else shapely.multipolygons
+        return collect(parts) if len(parts) else None
+    return shape if shapely.get_dimensions(shape) == _DIMENSIONS[wanted] else None

@@ -1,0 +1,96 @@
+PRAGMA journal_mode = WAL;
+
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+-- An import's files count once its row is here, and stop counting when it is taken back.
+CREATE TABLE imports (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    file TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    added INTEGER NOT NULL,
+    known INTEGER NOT NULL,
+    rejected INTEGER NOT NULL,
+    author TEXT NOT NULL,
+    at TEXT NOT NULL,
+    taken_back_at TEXT
+);
+
+-- Digests of deleted users' ids, so that an overlapping export cannot bring them back.
+CREATE TABLE forgotten_users (digest TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE venues (
+    venue_id TEXT PRIMARY KEY,
+    lot INTEGER NOT NULL,  -- its place in the random order of the labeling queue
+    -- From venue files:
+    listed INTEGER NOT NULL DEFAULT 0,
+    name TEXT,
+    category TEXT,
+    chain TEXT,
+    country TEXT,
+    address TEXT,
+    lat REAL,
+    lon REAL,
+    extra TEXT NOT NULL DEFAULT '{}',
+    -- From check-in files:
+    checkins INTEGER NOT NULL DEFAULT 0,
+    key INTEGER,  -- what the check-in files are sorted by
+    centre_lat REAL,  -- roughly where its check-ins are; never used for a pin
+    centre_lon REAL
+);
+CREATE INDEX venues_by_lot ON venues (lot);
+CREATE INDEX venues_by_category ON venues (category, lot);
+CREATE INDEX venues_by_country ON venues (country, lot);
+CREATE INDEX venues_by_place ON venues (coalesce(centre_lat, lat), coalesce(centre_lon, lon));
+
+CREATE TABLE revisions (
+    id INTEGER PRIMARY KEY,
+    venue_id TEXT NOT NULL,
+    action TEXT NOT NULL,
+    author TEXT NOT NULL,
+    at TEXT NOT NULL,
+    venue_shape BLOB,  -- WKB, in degrees
+    block_shape BLOB,
+    venue_source TEXT,
+    block_source TEXT,
+    picked TEXT,
+    note TEXT NOT NULL,
+    seconds REAL,
+    request TEXT UNIQUE,  -- makes a save that is sent twice count once
+    import_id INTEGER REFERENCES imports
+);
+CREATE INDEX revisions_by_venue ON revisions (venue_id, id);
+CREATE INDEX revisions_by_author ON revisions (author, id);
+CREATE TRIGGER revisions_never_change BEFORE UPDATE ON revisions
+BEGIN SELECT raise(ABORT, 'revisions are append-only'); END;
+CREATE TRIGGER revisions_never_go BEFORE DELETE ON revisions
+BEGIN SELECT raise(ABORT, 'revisions are append-only'); END;
+
+-- What each venue's revisions add up to, rewritten in the transaction that appends one.
+CREATE TABLE standings (
+    venue_id TEXT PRIMARY KEY,
+    state TEXT NOT NULL,
+    revision_id INTEGER REFERENCES revisions,  -- the label that counts, if one does
+    lat REAL,  -- of that label's venue shape
+    lon REAL
+);
+CREATE INDEX standings_by_state ON standings (state);
+CREATE INDEX standings_by_place ON standings (lat, lon);
+
+CREATE TABLE drafts (
+    venue_id TEXT NOT NULL,
+    author TEXT NOT NULL,
+    body TEXT NOT NULL,
+    at TEXT NOT NULL,
+    PRIMARY KEY (author, venue_id)
+);
+
+CREATE TABLE leases (
+    venue_id TEXT PRIMARY KEY,
+    author TEXT NOT NULL,
+    task TEXT NOT NULL,
+    expires REAL NOT NULL
+);
+
+CREATE TABLE splits (venue_id TEXT PRIMARY KEY, split TEXT NOT NULL);

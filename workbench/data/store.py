@@ -1,0 +1,105 @@
+"""A workspace folder: its database, its format version and its lock."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from workbench.data.files import explaining_disk_errors, replacing
+from workbench.errors import WorkbenchError
+
+FORMAT_VERSION = 1
+_SCHEMA = Path(__file__).with_name("schema.sql")
+_WAIT_FOR_WRITER_S = 600
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    @property
+    def database(self) -> Path:
+        return self.root / "workbench.sqlite"
+
+    def exists(self) -> bool:
+        return self.database.exists()
+
+    def create(self) -> None:
+        """Make the workspace, unless it is there."""
+        with explaining_disk_errors(self.root):
+            self.root.mkdir(parents=True, exist_ok=True)
+        if self.exists():
+            return
+        with self._lock("create"):
+            if not self.exists():
+                with replacing(self.database) as draft, closing(sqlite3.connect(draft)) as db:
+                    db.executescript(f"{_SCHEMA.read_text()} PRAGMA user_version={FORMAT_VERSION}")
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """A connection to the database, whose rows can be indexed by column name."""
+        if not self.exists():
+            raise WorkbenchError(
+                f"There is no workspace at {self.root}. Start one with `workbench import`, "
+                "or name another with --workspace."
+            )
+        with (
+            explaining_disk_errors(self.root),
+            closing(sqlite3.connect(self.database, _WAIT_FOR_WRITER_S, isolation_level=None)) as db,
+        ):
+            if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+                raise WorkbenchError(
+                    f"{self.root} has format version {version}, from a newer release; this one "
+                    f"reads up to version {FORMAT_VERSION}. Upgrade the workbench to open it."
+                )
+            db.row_factory = sqlite3.Row
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, which is on disk when the block ends and undone if it raises."""
+        with self.read() as db, db:
+            db.execute("PRAGMA synchronous = FULL")
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
+        with self.read() as db:
+            db.row_factory = None
+            return pd.read_sql_query(sql, db, params=parameters)
+
+    @contextmanager
+    def exclusive(self, job: str) -> Iterator[Path]:
+        """Wait until no other process is doing `job`, and lend an empty folder to do it in."""
+        with self.read():
+            scratch = self.root / "scratch" / job
+        with explaining_disk_errors(self.root), self._lock(job):
+            shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left behind
+            scratch.mkdir(parents=True)
+            try:
+                yield scratch
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+    def fact(self, name: str) -> str | None:
+        with self.read() as db:
+            row = db.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
+        return None if row is None else str(row["value"])
+
+    def set_fact(self, name: str, value: str) -> None:
+        with self.write() as db:
+            db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
+
+    def _lock(self, job: str) -> FileLock:
+        return FileLock(self.root / "scratch" / f"{job}.lock")
