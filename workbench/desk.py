@@ -1,0 +1,178 @@
+"""One person's labeling: take a venue, keep a draft, save, and for reviewers, settle disputes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from workbench.arrays import Floats
+from workbench.data import venues
+from workbench.data.checkins import CheckIns
+from workbench.errors import WorkbenchError
+from workbench.evaluation.agreement import Agreement, compare
+from workbench.people import Role
+from workbench.truth import drafts, queue, revisions
+from workbench.truth.drafts import Draft
+from workbench.truth.label import InvalidLabelError, Label, distance_fault
+from workbench.truth.queue import Narrowing
+from workbench.truth.revisions import Action, Revision, Standing
+from workbench.workspace import Workspace
+
+SKIP_REASONS = ("closed", "can't find", "duplicate", "moves around")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What a person is shown of a venue."""
+
+    venue: pd.Series
+    checkins: CheckIns
+    standing: Standing
+    """Empty for a second opinion, which must be blind."""
+    draft: Draft
+    is_unsaved: bool
+    held_by: str | None
+    """Somebody else who has the venue open."""
+
+
+class Desk:
+    def __init__(self, workspace: Workspace) -> None:
+        self._store, self._settings = workspace.store, workspace.settings
+        self._person, self._name = workspace.person, workspace.person.name
+
+    def next_venue(
+        self, narrowing: Narrowing | None = None, passed: Collection[str] = ()
+    ) -> str | None:
+        """Lease the next venue in the queue, leaving out those `passed`."""
+        return queue.lease_next(
+            self._store, self._name, self._settings, narrowing or Narrowing(), passed
+        )
+
+    def open(self, venue_id: str) -> Sheet:
+        """Lease a venue if it is free, and pick up the person's draft of it or its saved shapes."""
+        venue, checkins = self._look_up(venue_id)
+        with self._store.write() as db:
+            standing = revisions.standing(db, venue_id)
+            kept = drafts.read(db, venue_id, self._name)
+            task = kept.task if kept else queue.leased_for(db, venue_id, self._name) or "searched"
+            held_by = queue.lease(db, venue_id, self._name, task, self._settings)
+        shown = Standing() if task == "second" else standing
+        label = shown.to_edit.label if shown.to_edit else Label()
+        draft = kept or Draft(venue_id, label, task, standing.latest_id)
+        return Sheet(venue, checkins, shown, draft, kept is not None, held_by)
+
+    def keep(self, draft: Draft) -> None:
+        """Store unsaved work, and renew the lease."""
+        with self._store.write() as db:
+            drafts.keep(db, draft, self._name)
+            queue.lease(db, draft.venue_id, self._name, draft.task, self._settings)
+
+    def discard(self, venue_id: str) -> None:
+        with self._store.write() as db:
+            drafts.discard(db, venue_id, self._name)
+
+    def save(self, draft: Draft, request: str | None = None) -> Revision | None:
+        """Append the draft's label, and return any that somebody else saved in the meantime.
+
+        Raises `InvalidLabelError` with all that is wrong. Saves with one `request` count once.
+        """
+        label = self._checked(draft)
+        first = self.standing(draft.venue_id).counts
+        action: Action = "label"
+        if draft.task == "second" and first:
+            action = (
+                "agree" if self.agreement(draft.venue_id, first.label, label).holds else "dispute"
+            )
+        return self._append(replace(draft, label=label), action, request)
+
+    def skip(self, draft: Draft, reason: str, request: str | None = None) -> None:
+        """Take a venue out of the queue. What was drawn stays in its history."""
+        if reason not in SKIP_REASONS:
+            raise WorkbenchError(f"A reason to skip is one of: {', '.join(SKIP_REASONS)}.")
+        self._append(draft, "skip", request, note=reason)
+
+    def restore(self, venue_id: str, revision_id: int) -> None:
+        """Save an earlier revision's shapes again."""
+        standing = self.standing(venue_id)
+        earlier = [revision for revision in standing.history if revision.id == revision_id]
+        if not earlier:
+            raise WorkbenchError(f"Venue {venue_id} has no revision {revision_id}.")
+        draft = Draft(venue_id, earlier[0].label, seen=standing.latest_id)
+        label = self._checked(draft)
+        self._append(replace(draft, label=label), "label", note=f"restored revision {revision_id}")
+
+    def withdraw(self, venue_id: str) -> None:
+        """Stop a label from counting. Its author may, and a reviewer."""
+        counts = self.standing(venue_id).counts
+        if counts and counts.author != self._name:
+            self._person.require(Role.REVIEWER)
+        self._append(Draft(venue_id), "withdraw")
+
+    def approve(self, draft: Draft, request: str | None = None) -> Revision | None:
+        """Settle a venue's label as the draft has it."""
+        self._person.require(Role.REVIEWER)
+        return self._append(replace(draft, label=self._checked(draft)), "approve", request)
+
+    def send_back(self, venue_id: str, comment: str, request: str | None = None) -> None:
+        """Return a label to the queue. It does not count until it is saved again."""
+        self._person.require(Role.REVIEWER)
+        if not comment.strip():
+            raise WorkbenchError("Write a comment that says what should change.")
+        self._append(Draft(venue_id), "return", request, note=comment.strip())
+
+    def disputes(self) -> list[str]:
+        self._person.require(Role.REVIEWER)
+        query = "SELECT venue_id FROM standings WHERE state = 'disputed' ORDER BY revision_id"
+        return list(self._store.query(query).venue_id)
+
+    def standing(self, venue_id: str) -> Standing:
+        with self._store.read() as db:
+            return revisions.standing(db, venue_id)
+
+    def agreement(self, venue_id: str, one: Label, other: Label) -> Agreement:
+        """The pins that both labels judge are the imported one, the centroid and the median."""
+        venue, checkins = self._look_up(venue_id)
+        pins = np.hstack([[[venue.lat], [venue.lon]], checkins.centroid(), checkins.median])
+        return compare(one, other, pins[0], pins[1], self._settings.radius_m)
+
+    def _look_up(self, venue_id: str) -> tuple[pd.Series, CheckIns]:
+        snapshot = venues.snapshot(self._store, [venue_id])
+        if snapshot.venues.empty:
+            raise WorkbenchError(f"There is no venue {venue_id!r}.")
+        return snapshot.venues.iloc[0], snapshot.checkins()
+
+    def _checked(self, draft: Draft) -> Label:
+        label = draft.label.tidied()
+        faults = label.faults()
+        if not faults and (fault := distance_fault(label.venue, *self._seen_at(draft.venue_id))):
+            faults = [fault]
+        if faults:
+            raise InvalidLabelError(faults)
+        return label
+
+    def _seen_at(self, venue_id: str) -> tuple[Floats, Floats]:
+        venue, checkins = self._look_up(venue_id)
+        return np.append(checkins.lat, venue.lat), np.append(checkins.lon, venue.lon)
+
+    def _append(
+        self, draft: Draft, action: Action, request: str | None = None, note: str = ""
+    ) -> Revision | None:
+        venue_id = draft.venue_id
+        with self._store.write() as db:
+            standing = revisions.standing(db, venue_id)
+            unchanged = (
+                action == "label" and standing.counts and standing.counts.label == draft.label
+            )
+            if not unchanged and not revisions.was_received(db, request):
+                # A venue is picked once: editing its label later does not make it a chosen one.
+                first_pick = next((r.picked for r in standing.history if r.picked), None)
+                picked = first_pick or (None if draft.task == "second" else draft.task)
+                revision = Revision(
+                    venue_id, action, self._name, draft.label, picked, note, draft.seconds
+                )
+                revisions.append(db, revision, request=request)
+            drafts.discard(db, venue_id, self._name)
+            queue.release(db, venue_id, self._name)
+        unseen = [r for r in standing.history if r.id > draft.seen and r.author != self._name]
+        return unseen[-1] if unseen else None

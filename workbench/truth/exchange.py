@@ -1,0 +1,193 @@
+"""Labels in files: one feature per shape, with its `venue_id` and `role`."""
+
+import sqlite3
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from workbench import geo
+from workbench.data import imports, venues
+from workbench.data.basemap import BaseMap
+from workbench.data.imports import Staged
+from workbench.data.reading.options import ReadOptions
+from workbench.data.reading.positions import refuse_if_swapped
+from workbench.data.reading.rows import Rows
+from workbench.data.reading.shapes import read_shapes
+from workbench.data.store import Store, now
+from workbench.truth import revisions
+from workbench.truth.label import (
+    MAX_FROM_CHECKINS_M,
+    ROLES,
+    InvalidLabelError,
+    Label,
+    Source,
+    distance_fault,
+    shape_fault,
+    tidy,
+)
+from workbench.truth.revisions import Picked, Revision
+from workbench.truth.suggestions import block_around
+
+_SAME_DEGREES = 1e-9
+
+
+def as_features(labels: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """Labels in the form that `LabelReader` reads back, in an order that never changes."""
+    features = [
+        pd.DataFrame(
+            {
+                "role": role,
+                "shape_source": labels[f"{role}_source"],
+                "picked": labels.picked,
+                "labelled_by": labels.author,
+                "labelled_at": labels["at"],
+                "geometry": labels[role],
+            }
+        )
+        for role in ROLES
+    ]
+    return gpd.GeoDataFrame(pd.concat(features).sort_index(kind="stable").reset_index())
+
+
+def take_back(store: Store, import_id: int) -> None:
+    with imports.changing_imports(store), store.write() as db:
+        imports.mark_taken_back(db, import_id)
+        theirs = db.execute("SELECT venue_id FROM revisions WHERE import_id = ?", [import_id])
+        for (venue_id,) in theirs.fetchall():
+            revisions.restate(db, venue_id)
+        venues.drop_unnamed(db)
+
+
+@dataclass
+class LabelReader:
+    """Turns files of shapes into revisions. A venue's two shapes may come in different files."""
+
+    store: Store
+    options: ReadOptions
+    author: str
+    targeted: bool
+
+    def __post_init__(self) -> None:
+        self._basemap = BaseMap.of(self.store)
+        self._uncommitted: dict[str, Revision] = {}
+
+    def stage(self, rows: Rows, folder: Path) -> Staged:
+        features = self._read_features(rows)
+        far = self._distance_faults(features[features.role == "venue"])
+        by_venue: dict[str, list[Any]] = {}
+        for feature in features.itertuples():
+            by_venue.setdefault(feature.venue_id, []).append(feature)
+
+        faults: dict[int, str] = {}
+        new, known = [], 0
+        with self.store.read() as db:
+            for venue_id, own in sorted(by_venue.items()):
+                try:
+                    revision = self._revise(revisions.standing(db, venue_id), own)
+                    if revision and venue_id in far:
+                        raise InvalidLabelError([far[venue_id]])
+                except InvalidLabelError as error:
+                    faults |= {feature.Index: error.faults[0] for feature in own}
+                    continue
+                new += [revision] if revision else []
+                known += revision is None
+        rows.reject(pd.Series(faults, dtype="str"))
+        self._uncommitted |= {revision.venue_id: revision for revision in new}
+
+        if completed := sum(r.label.block_source == "adopted" for r in new):
+            rows.notes.append(f"{completed:,} have their block from the streets.")
+        if begun := sum(r.action == "begin" for r in new):
+            rows.notes.append(f"{begun:,} lack a shape, and wait for it in the labeling queue.")
+
+        def commit(db: sqlite3.Connection, import_id: int) -> None:
+            venues.register(db, (revision.venue_id for revision in new))
+            for revision in new:
+                revisions.append(db, revision, import_id=import_id)
+
+        return Staged(len(new), known, commit)
+
+    def _read_features(self, rows: Rows) -> pd.DataFrame:
+        features = read_shapes(rows, "polygon")
+        features["role"] = features.role.astype("str").str.lower()
+        if self.options.role or "role" not in rows.columns:
+            features["role"] = self.options.role or "venue"
+        has_role = features.role.isin(ROLES)
+        rows.reject(pd.Series("role is neither venue nor block", features.index[~has_role]))
+        return features[has_role]
+
+    def _distance_faults(self, features: pd.DataFrame) -> dict[str, str]:
+        """Only check-ins can show a shape to be misplaced: a pin alone may be what is wrong."""
+        known = venues.snapshot(self.store, features.venue_id)
+        own = known.venues.reindex(features.venue_id)
+        centres = pd.DataFrame(
+            {"lat": own.centre_lat.fillna(own.lat), "lon": own.centre_lon.fillna(own.lon)}
+        )
+        lat, lon = geo.centres(features.geometry.to_numpy())
+        refuse_if_swapped(lat, lon, centres)
+
+        faults = {}
+        doubtful = geo.distance_m(lat, lon, own.centre_lat, own.centre_lon) > MAX_FROM_CHECKINS_M
+        suspects = own[doubtful].astype({"key": "int64"})
+        checkins = known.checkins(suspects)
+        for n, (venue_id, venue) in enumerate(suspects.iterrows()):
+            theirs = checkins.take(np.array([n]))
+            seen_at = np.append(theirs.lat, venue.lat), np.append(theirs.lon, venue.lon)
+            if fault := distance_fault(features.geometry[doubtful].iloc[n], *seen_at):
+                faults[venue_id] = fault
+        return faults
+
+    def _revise(self, standing: revisions.Standing, features: list[Any]) -> Revision | None:
+        """The revision that a venue's features make, or None if it has had these shapes before."""
+        venue_id, first = features[0].venue_id, features[0]
+        changes: dict[str, Any] = {}
+        for role in ROLES:
+            if own := [feature for feature in features if feature.role == role]:
+                changes[role] = _one_shape(role, [feature.geometry for feature in own])
+                changes[f"{role}_source"] = _among(get_args(Source), own[0].source, "imported")
+        earlier = [*standing.history, *filter(None, [self._uncommitted.get(venue_id)])]
+        if any(_has_shapes(revision.label, changes) for revision in earlier):
+            return None
+
+        base = self._uncommitted.get(venue_id) or standing.to_edit
+        label = replace(base.label if base else Label(), **changes)
+        if label.block is None and (block := block_around(self._basemap, label.venue)):
+            completed = replace(label, block=block, block_source="adopted")
+            label = label if completed.faults() else completed
+        is_whole = label.venue is not None and label.block is not None
+        if is_whole and (faults := label.faults()):
+            raise InvalidLabelError(faults)
+        return Revision(
+            venue_id,
+            "label" if is_whole else "begin",
+            first.author if isinstance(first.author, str) else self.author,
+            label,
+            "targeted" if self.targeted else _among(get_args(Picked), first.picked, "imported"),
+            at=first.at if isinstance(first.at, str) else now(),
+        )
+
+
+def _one_shape(role: Any, parts: list[shapely.Geometry]) -> shapely.Geometry:
+    """Several features for one role are the parts of one shape, unless they contradict."""
+    parts = [tidy(part) for part in dict.fromkeys(parts)]
+    shape = parts[0]
+    if len(parts) > 1:
+        shape = tidy(shapely.multipolygons(shapely.get_parts(parts)))
+        if shape.is_valid and shape.area < 0.99 * shapely.area(parts).sum():
+            raise InvalidLabelError([f"The venue has several {role} shapes that overlap."])
+    if fault := shape_fault(role, shape):
+        raise InvalidLabelError([fault])
+    return shape
+
+
+def _has_shapes(label: Label, shapes: dict[str, Any]) -> bool:
+    roles = [role for role in ROLES if role in shapes]
+    return all(shapely.equals_exact(getattr(label, r), shapes[r], _SAME_DEGREES) for r in roles)
+
+
+def _among(choices: tuple[str, ...], value: object, default: str) -> Any:
+    return value if value in choices else default

@@ -1,0 +1,112 @@
+"""A label's two shapes, and what can be wrong with them."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import shapely
+
+from workbench import geo
+from workbench.arrays import Floats
+from workbench.data.reading.shapes import MAX_VERTICES
+from workbench.errors import WorkbenchError
+
+ShapeRole = Literal["venue", "block"]
+Source = Literal["drawn", "adopted", "imported"]
+"""A shape is adopted if it is a suggestion, unchanged. Once cut or edited, it is drawn."""
+
+ROLES: tuple[ShapeRole, ...] = ("venue", "block")
+MAX_ACROSS_M = {"venue": 8_000, "block": 15_000}
+MIN_AREA_M2 = {"venue": 1, "block": 25}
+MAX_FROM_CHECKINS_M = 2_000
+
+
+class InvalidLabelError(WorkbenchError):
+    def __init__(self, faults: list[str]) -> None:
+        super().__init__(" ".join(faults))
+        self.faults = faults
+
+
+@dataclass(frozen=True)
+class Label:
+    """Polygons or MultiPolygons in degrees. A shape is None until it has been drawn."""
+
+    venue: shapely.Geometry | None = None
+    block: shapely.Geometry | None = None
+    venue_source: Source = "drawn"
+    block_source: Source = "drawn"
+
+    def tidied(self) -> "Label":
+        venue, block = (None if s is None else tidy(s) for s in (self.venue, self.block))
+        return Label(venue, block, self.venue_source, self.block_source)
+
+    def faults(self) -> list[str]:
+        """Everything that is wrong with the shapes, in sentences for whoever drew them."""
+        shapes = dict(zip(ROLES, (self.venue, self.block), strict=True))
+        found = [shape_fault(role, shape) for role, shape in shapes.items()]
+        return [fault for fault in found if fault] or _pair_faults(self.venue, self.block)
+
+
+def tidy(shape: shapely.Geometry) -> shapely.Geometry:
+    """Bring a shape back from past the antimeridian, and join parts that touch or overlap."""
+    shape = geo.wrap_shapes(np.array([shape]))[0]
+    parts = shapely.get_parts(shape)
+    if not shape.is_valid and shapely.is_valid(parts).all():
+        return shapely.union_all(parts)
+    return shape
+
+
+def shape_fault(role: ShapeRole, shape: shapely.Geometry | None) -> str | None:
+    if shape is None or shape.is_empty:
+        return f"The {role} shape is missing."
+    if shapely.get_dimensions(shape) != 2 or not np.all(np.abs(shape.bounds[1::2]) <= 90):
+        return f"The {role} shape is not a polygon on the map."
+    if shapely.get_num_coordinates(shape) > MAX_VERTICES:
+        return f"The {role} shape has over {MAX_VERTICES:,} corners."
+    if not shape.is_valid:
+        cause = re.sub(r"\[.*", "", shapely.is_valid_reason(shape)).lower()
+        if "self-intersection" in cause:
+            return f"The {role} outline crosses itself. Move a corner to untangle it."
+        return f"The {role} shape is not a valid polygon ({cause})."
+    flat = geo.Frame.around(shape).to_metres(shape)
+    if 2 * shapely.minimum_bounding_radius(flat) > MAX_ACROSS_M[role]:
+        return f"The {role} shape is too large: over {MAX_ACROSS_M[role] // 1000} km across."
+    if flat.area < MIN_AREA_M2[role]:
+        return f"The {role} shape is too small: under {MIN_AREA_M2[role]} m²."
+    return None
+
+
+def distance_fault(venue: shapely.Geometry, lat: Floats, lon: Floats) -> str | None:
+    """Checks a venue shape against the venue's pin and check-ins. One near it is enough."""
+    metres = geo.distance_m(lat, lon, *geo.centres(venue))
+    if np.isnan(metres).all():
+        return None
+    nearest = [[np.nanargmin(metres)]]
+    if (
+        geo.distance_to_shapes_m(np.array([venue]), lat[nearest], lon[nearest])
+        <= MAX_FROM_CHECKINS_M
+    ):
+        return None
+    return (
+        f"The venue shape is over {MAX_FROM_CHECKINS_M // 1000} km from the venue's pin and from "
+        "all its check-ins. Is it the right venue?"
+    )
+
+
+def overlap(one: shapely.Geometry, other: shapely.Geometry) -> float:
+    """Intersection over union, from 0 for shapes apart to 1 for equal ones."""
+    one, other = geo.Frame.around(one).to_metres([one, other])
+    shared = shapely.intersection(*shapely.make_valid([one, other])).area
+    return float(shared / (one.area + other.area - shared))
+
+
+def _pair_faults(venue: shapely.Geometry, block: shapely.Geometry) -> list[str]:
+    venue, block = shapely.make_valid(geo.Frame.around(venue).to_metres([venue, block]))
+    shared = venue.intersection(block).area
+    # A park or a mall can fill its block, and then a little overhang is only an unsteady hand.
+    if venue.area > 1.25 * block.area and shared > block.area / 2:
+        return ["The block lies inside the venue. Are the two shapes swapped?"]
+    if shared < venue.area / 2:
+        return ["The venue is outside its block. The block should surround it, out to the streets."]
+    return []

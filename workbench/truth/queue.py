@@ -1,0 +1,125 @@
+"""Which venue a person labels next, and the leases that keep two people off one venue.
+
+Unfinished work comes first: the person's own drafts, then labels that were returned or lack a
+shape, then second opinions. New venues follow in the order of their `lot`, a hash of the id, so
+that the labelled venues are at all times a uniform sample.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.data.store import Store
+from workbench.geo import Bounds
+from workbench.settings import Settings
+from workbench.truth.revisions import Picked
+
+Task = Picked | Literal["second"]
+"""Why a person has a venue: how it was picked, or for a second opinion."""
+
+_HAS_NO_LABEL = "v.venue_id NOT IN (SELECT venue_id FROM standings WHERE state <> 'withdrawn')"
+_OWN_DRAFTS = """drafts d CROSS JOIN venues v USING (venue_id) WHERE d.author = :author
+    AND NOT EXISTS (SELECT 1 FROM revisions r WHERE r.venue_id = v.venue_id AND r.at > d.at)"""
+_UNFINISHED = """standings s CROSS JOIN venues v USING (venue_id)
+    WHERE s.state IN ('returned', 'incomplete')"""
+_SECOND_OPINIONS = """standings s CROSS JOIN venues v USING (venue_id)
+    WHERE s.state = 'labelled' AND v.lot % 10000 < :share * 10000
+    AND (SELECT import_id IS NULL FROM revisions WHERE id = s.revision_id)
+    AND :author NOT IN (SELECT author FROM revisions r WHERE r.venue_id = v.venue_id)"""
+_NEW = f"venues v WHERE coalesce(v.centre_lat, v.lat) IS NOT NULL AND {_HAS_NO_LABEL}"
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """A part of the queue."""
+
+    category: str | None = None
+    country: str | None = None
+    area: Bounds | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.category or self.country or self.area)
+
+    def sql(self) -> str:
+        conditions = ["v.category = :category"] * bool(self.category)
+        conditions += ["v.country = :country"] * bool(self.country)
+        if self.area:
+            west, south, east, north = map(float, self.area)
+            conditions += [
+                f"coalesce(v.centre_lat, v.lat) BETWEEN {south} AND {north}",
+                f"({' OR '.join(_longitude_within(west + t, east + t) for t in (-360, 0, 360))})",
+            ]
+        return " AND ".join(conditions) or "true"
+
+
+def _longitude_within(west: float, east: float) -> str:
+    return f"coalesce(v.centre_lon, v.lon) BETWEEN {west} AND {east}"
+
+
+def lease_next(
+    store: Store, author: str, settings: Settings, narrowing: Narrowing, passed: Collection[str]
+) -> str | None:
+    """Lease the first venue that needs this person, is free, and is not among those `passed`."""
+    fresh: Task = "filtered" if narrowing else "random"
+    sources: list[tuple[str, Task]] = [
+        (_OWN_DRAFTS, fresh),
+        (_UNFINISHED, fresh),
+        (_SECOND_OPINIONS, "second"),
+        (_NEW, fresh),
+    ]
+    parameters = {
+        **vars(narrowing),
+        "author": author,
+        "share": settings.second_opinion_share,
+        "passed": json.dumps(list(passed)),
+        "now": time.time(),
+    }
+    with store.write() as db:
+        for source, task in sources:
+            found = db.execute(
+                f"""SELECT v.venue_id FROM {source} AND {narrowing.sql()}
+                    AND v.venue_id NOT IN (SELECT value FROM json_each(:passed))
+                    AND v.venue_id NOT IN (
+                        SELECT venue_id FROM leases WHERE author <> :author AND expires > :now
+                    )
+                ORDER BY v.lot LIMIT 1""",
+                parameters,
+            ).fetchone()
+            if found:
+                lease(db, found[0], author, task, settings)
+                return str(found[0])
+    return None
+
+
+def lease(
+    db: sqlite3.Connection, venue_id: str, author: str, task: Task, settings: Settings
+) -> str | None:
+    """Take or renew a venue's lease, giving up any other. If somebody else has it, say who."""
+    db.execute("DELETE FROM leases WHERE author = ? AND venue_id <> ?", [author, venue_id])
+    holder = db.execute(
+        "SELECT author FROM leases WHERE venue_id = ? AND author <> ? AND expires > ?",
+        [venue_id, author, time.time()],
+    ).fetchone()
+    if holder:
+        return str(holder[0])
+    expires = time.time() + 60 * settings.lease_minutes
+    db.execute(
+        "INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?)", [venue_id, author, task, expires]
+    )
+    return None
+
+
+def leased_for(db: sqlite3.Connection, venue_id: str, author: str) -> Task | None:
+    """Why the person has the venue, if they were the last to lease it."""
+    row = db.execute(
+        "SELECT task FROM leases WHERE venue_id = ? AND author = ?", [venue_id, author]
+    ).fetchone()
+    task: Task | None = row and row[0]
+    return task
+
+
+def release(db: sqlite3.Connection, venue_id: str, author: str) -> None:
+    db.execute("DELETE FROM leases WHERE venue_id = ? AND author = ?", [venue_id, author])

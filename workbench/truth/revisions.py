@@ -1,0 +1,163 @@
+"""Append-only revisions, and the rule that says which label of a venue counts.
+
+The rule: the latest label that was saved, imported or approved counts, unless it was returned or
+withdrawn afterwards. A second opinion, a skip or a lone shape never counts, and never unseats a
+label that does. Revisions from an import that was taken back are passed over.
+"""
+
+import sqlite3
+from dataclasses import dataclass, field
+from typing import Literal
+
+import geopandas as gpd
+import shapely
+
+from workbench import geo
+from workbench.data.store import Store, now
+from workbench.truth.label import Label
+
+Action = Literal["label", "begin", "agree", "dispute", "approve", "return", "withdraw", "skip"]
+"""`begin` brings one shape of the two; `agree` and `dispute` are second opinions."""
+State = Literal[
+    "labelled", "agreed", "disputed", "approved", "incomplete", "returned", "withdrawn", "skipped"
+]
+Picked = Literal["random", "filtered", "searched", "imported", "targeted"]
+"""How a venue came to be labelled. Only a random pick is a fair sample of all venues."""
+
+_STATE_AFTER: dict[Action, State] = {
+    "label": "labelled",
+    "begin": "incomplete",
+    "agree": "agreed",
+    "dispute": "disputed",
+    "approve": "approved",
+    "return": "returned",
+    "withdraw": "withdrawn",
+    "skip": "skipped",
+}
+IS_LIVE = "coalesce(import_id, 0) NOT IN (SELECT id FROM imports WHERE taken_back_at IS NOT NULL)"
+
+
+@dataclass(frozen=True)
+class Revision:
+    venue_id: str
+    action: Action
+    author: str
+    label: Label = field(default_factory=Label)
+    picked: Picked | None = None
+    note: str = ""
+    seconds: float | None = None
+    at: str = field(default_factory=now)
+    id: int = 0
+    """Given when it is stored."""
+
+    @property
+    def has_shapes(self) -> bool:
+        return self.label.venue is not None or self.label.block is not None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What a venue's revisions add up to."""
+
+    history: tuple[Revision, ...] = ()
+    state: State | None = None
+    counts: Revision | None = None
+    second_opinion: Revision | None = None
+    """On the label that counts."""
+
+    @property
+    def latest_id(self) -> int:
+        return self.history[-1].id if self.history else 0
+
+    @property
+    def to_edit(self) -> Revision | None:
+        """The shapes to go on from: those that count, or those that were returned or begun."""
+        if self.state in ("returned", "incomplete"):
+            own = ("label", "approve", "begin")
+            return next(r for r in reversed(self.history) if r.action in own)
+        return self.counts
+
+
+def standing(db: sqlite3.Connection, venue_id: str) -> Standing:
+    rows = db.execute(
+        f"SELECT * FROM revisions WHERE venue_id = ? AND {IS_LIVE} ORDER BY id", [venue_id]
+    )
+    history = tuple(map(_revision, rows))
+    state, counts, second_opinion = None, None, None
+    for revision in history:
+        match revision.action:
+            case "label" if state == "disputed":
+                counts = revision
+                continue  # only a reviewer settles a dispute
+            case "label" | "approve":
+                counts, second_opinion = revision, None
+            case "agree" | "dispute" if counts:
+                second_opinion = revision
+            case "return" | "withdraw" if counts:
+                counts, second_opinion = None, None
+            case "begin" | "skip" if not counts:
+                pass
+            case _:
+                continue
+        state = _STATE_AFTER[revision.action]
+    return Standing(history, state, counts, second_opinion)
+
+
+def append(
+    db: sqlite3.Connection,
+    revision: Revision,
+    *,
+    request: str | None = None,
+    import_id: int | None = None,
+) -> None:
+    label = revision.label
+    db.execute(
+        "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            *(revision.venue_id, revision.action, revision.author, revision.at),
+            *shapely.to_wkb([label.venue, label.block]),
+            *(label.venue_source, label.block_source),
+            *(revision.picked, revision.note, revision.seconds, request, import_id),
+        ],
+    )
+    restate(db, revision.venue_id)
+
+
+def was_received(db: sqlite3.Connection, request: str | None) -> bool:
+    return db.execute("SELECT 1 FROM revisions WHERE request = ?", [request]).fetchone() is not None
+
+
+def restate(db: sqlite3.Connection, venue_id: str) -> None:
+    """Bring the `standings` table up to date for one venue."""
+    db.execute("DELETE FROM standings WHERE venue_id = ?", [venue_id])
+    current = standing(db, venue_id)
+    if current.state:
+        counts = current.counts
+        where = (counts.id, *map(float, geo.centres(counts.label.venue))) if counts else (None,) * 3
+        db.execute(
+            "INSERT INTO standings VALUES (?, ?, ?, ?, ?)", [venue_id, current.state, *where]
+        )
+
+
+def current_labels(store: Store) -> gpd.GeoDataFrame:
+    """The labels that count, indexed and sorted by venue id, with shapes `venue` and `block`."""
+    labels = store.query(
+        """SELECT venue_id, venue_shape AS venue, block_shape AS block, id AS revision, author, at,
+            venue_source, block_source, picked, seconds
+        FROM standings JOIN revisions USING (venue_id) WHERE id = revision_id"""
+    )
+    for role in ("venue", "block"):
+        labels[role] = gpd.GeoSeries.from_wkb(labels[role], crs=geo.WGS84)
+    labels = labels.astype({"venue_id": "str"}).set_index("venue_id").sort_index()
+    return gpd.GeoDataFrame(labels, geometry="venue")
+
+
+def count_labels(store: Store) -> int:
+    return int(store.query("SELECT count(revision_id) AS n FROM standings").n[0])
+
+
+def _revision(row: sqlite3.Row) -> Revision:
+    shapes = shapely.from_wkb([row["venue_shape"], row["block_shape"]])
+    label = Label(shapes[0], shapes[1], row["venue_source"], row["block_source"])
+    names = ("venue_id", "action", "author", "picked", "note", "seconds", "at", "id")
+    return Revision(label=label, **{name: row[name] for name in names})
