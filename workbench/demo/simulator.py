@@ -32,7 +32,7 @@ class _Where(IntEnum):
     CHEAT = 5
 
 
-_TYPICAL_MIX = np.array([6.0, 1.6, 0.9, 0.5, 0.15, 0.25])  # Dirichlet weights, in that order
+_TYPICAL_MIX = np.array([4.5, 1.5, 1.2, 0.7, 0.25, 0.3])  # Dirichlet weights, in that order
 _MAST_SHARE = 0.04
 _MASTS = 12
 _USERS = 40_000
@@ -69,9 +69,7 @@ def with_current_pins(city: City, checkins: pd.DataFrame) -> pd.DataFrame:
     """The city's venues, pinned the old way: at the filtered centroids of `simulate_checkins`."""
     counts = checkins.venue_id.value_counts().loc[city.venues.venue_id].to_numpy()
     fixes = (checkins[name].to_numpy() for name in ("lat", "lon", "accuracy"))
-    unused = np.zeros(len(checkins), np.int64)
-    flat = CheckIns(np.append(0, counts.cumsum()), *fixes, unused.astype(float), unused)
-    lat, lon = flat.filtered_centroid()
+    lat, lon = CheckIns.without_users(counts, *fixes).filtered_centroid()
     return city.venues.assign(lat=lat.round(6), lon=lon.round(6))
 
 
@@ -122,9 +120,10 @@ def _report(rng: Generator, xy: Floats, venue: Ints, where: Ints) -> tuple[Float
     )
     heavy_tail = np.sqrt(3 / rng.chisquare(3, len(xy)))
     error = rng.normal(size=xy.shape) * (0.55 * accuracy_m * heavy_tail)[:, None]
-    reported = xy + error + rng.normal(0, 6, (venues, 2))[venue]
+    reported = xy + error + rng.normal(0, 7, (venues, 2))[venue]
 
-    masts = rng.uniform(*np.quantile(xy, [0.05, 0.95], axis=0), (_MASTS, 2))
+    low, high = np.quantile(xy, [0.05, 0.95], axis=0)
+    masts = rng.uniform(low, high, (_MASTS, 2))
     snapped = rng.random(len(xy)) < _MAST_SHARE * rng.exponential(1, venues)[venue]
     reported[snapped] = masts[KDTree(masts).query(xy[snapped])[1]]
     accuracy_m[snapped] = rng.uniform(300, 1500, snapped.sum())
@@ -135,7 +134,7 @@ def _somewhere(rng: Generator, count: int, nearest_m: float, farthest_m: float) 
     """Offsets in any direction, the short ones likelier."""
     angle = rng.uniform(0, 2 * np.pi, count)
     length_m = np.exp(rng.uniform(np.log(nearest_m), np.log(farthest_m), count))
-    return np.column_stack([np.cos(angle), np.sin(angle)]) * length_m[:, None]
+    return np.column_stack([np.cos(angle) * length_m, np.sin(angle) * length_m])
 
 
 def _users(rng: Generator, venue: Ints, where: Ints, counts: Ints) -> Ints:

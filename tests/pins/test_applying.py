@@ -1,0 +1,61 @@
+import geopandas as gpd
+import pandas as pd
+import pytest
+
+from tests import town
+from workbench import WorkbenchError
+from workbench.data.export import write_table
+
+
+def test_every_venue_gets_a_row_and_new_kinds_of_venue_work(trained, write):
+    new = "id,category,chain,lat,lon\nv31,zoo,Zoos,60.17,24.94\npinned,zoo,,1,2\nbare,,,,\n"
+    trained.import_files("venues", write("v.csv", new))
+    pins = trained.apply(method="forest").set_index("venue_id")
+    assert set(pins.index) == {*town.IDS, "pinned", "bare"}
+    assert town.label_of("v31").venue.contains(gpd.points_from_xy(pins.lon, pins.lat)[-1])
+    assert pins.loc["pinned", ["lat", "lon", "moved_m", "reason"]].tolist() == [
+        1,
+        2,
+        0,
+        "no check-ins",
+    ]
+    assert pd.isna(pins.lat["bare"])
+
+
+def test_the_median_is_the_median(trained):
+    medians = town.checkins().groupby("venue_id")[["lat", "lon"]].median()
+    pins = trained.apply(method="median").set_index("venue_id")
+    pd.testing.assert_frame_equal(pins[["lat", "lon"]], medians, rtol=0, atol=1e-7)
+
+
+def test_a_run_keeps_its_before_pins_and_says_when_the_check_ins_have_changed(trained, write):
+    first = trained.apply(method="median")
+    trained.import_files("venues", write("v.csv", "id,lat,lon\nv00,60.18,24.95"))
+    assert trained.report().notes == []
+    town.add(trained, "checkins", town.checkins(seed=1))
+    assert trained.report().notes == ["The check-ins have changed since run 1."]
+    second = trained.apply(method="median")
+    assert second.before_lat.equals(first.before_lat)
+    assert not second.lat.equals(first.lat)
+
+
+def test_unknown_methods_and_runs_list_the_choices(trained):
+    with pytest.raises(WorkbenchError, match="Use centroid, "):
+        trained.apply(method="magic")
+    with pytest.raises(WorkbenchError, match="The runs are 1"):
+        trained.apply(run=7)
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.parquet", "p.geojson", "p.gpkg"])
+def test_written_pins_score_as_they_did_in_the_report(trained, tmp_path, name):
+    write_table(trained.apply(method="median"), tmp_path / name)
+    scored, reported = trained.evaluate(tmp_path / name).methods, trained.report().methods
+    assert scored["pins"].model_dump() == pytest.approx(reported["median"].model_dump(), abs=0.02)
+    assert scored["before"] == reported["before"]
+
+
+def test_outside_pins_are_scored_on_every_labelled_venue(labelled, write):
+    lon, lat = town.at(20, 20)
+    report = labelled.evaluate(write("p.csv", f"venue_id,lat,lon\nv00,{lat},{lon}\nunknown,1,2"))
+    assert (report.methods["pins"].venues, report.methods["pins"].fixed) == (30, 1 / 30)
+    assert "no pin for 29" in report.notes[0]

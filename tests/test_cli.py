@@ -1,0 +1,80 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from tests import town
+from workbench import cli
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run a command line in this process. Gives its standard output, or its error message."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *, fails=False):
+        monkeypatch.setattr(sys, "argv", ["workbench", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        assert bool(stop.value.code) == fails, stop.value.code
+        return stop.value.code if fails else capsys.readouterr().out
+
+    return run
+
+
+def test_the_whole_loop(run):
+    town.checkins().rename(columns={"lat": "north"}).to_csv("checkins.csv", index=False)
+    town.labels().to_file("labels.gpkg")
+    assert "32 labels added" in run("import labels labels.gpkg")
+    assert "960 check-ins added" in run("import checkins checkins.csv --column lat=north")
+    assert "32 venues, 960 check-ins, 32 labels" in run("status")
+
+    run("sweep --output sweep.csv")
+    columns = "venue_id eps_m min_pts lat lon cluster_size distance_m same_block accurate"
+    assert list(pd.read_csv("sweep.csv")) == columns.split()
+
+    assert run("train --folds 3 --seed 5") == run("report 1")
+    report = json.loads(run("report --json"))
+    assert report["default_method"] in report["methods"]
+
+    run("apply --method median --output pins.csv")
+    columns = "venue_id lat lon before_lat before_lon moved_m reason"
+    assert list(pd.read_csv("pins.csv"))[:7] == columns.split()
+    scored = json.loads(run("evaluate pins.csv --json"))["methods"]
+    assert scored["pins"]["accuracy"] == report["methods"]["median"]["accuracy"]
+
+    run("backup copy")
+    run("take-back 1")
+    assert "0 labels" in run("status")
+    run("--workspace copy export labels out.geojson")
+    assert "32 labels added" in run("import labels out.geojson")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--workspace nowhere report", "There is no workspace"),
+        ("report", "Nothing has been trained"),
+        ("import checkins missing.csv", "there is no file"),
+        ("import checkins missing.csv --column lat", "FIELD=NAME"),
+        ("sweep --output sweep.doc", "end the name with"),
+        ("sweep --output no/sweep.csv", "there is no folder"),
+        ("train --folds 1", "Use 2 to 20 folds"),
+        ("take-back 99", "no import 99"),
+        ("backup .", "exists"),
+        ("serve --address 0.0.0.0", "Set up a login"),
+        ("demo --no-serve", "holds real data"),
+    ],
+)
+def test_a_mistake_is_one_message(run, labelled, monkeypatch, line, message):
+    monkeypatch.setenv("WORKBENCH_WORKSPACE", str(labelled.path))
+    before = labelled.holdings()
+    assert message in run(line, fails=True)
+    assert labelled.holdings() == before
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, workbench.cli; print({'pandas', 'numpy', 'streamlit'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

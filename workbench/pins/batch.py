@@ -1,0 +1,121 @@
+"""What a pin method gets to see, and what it may learn from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from workbench.arrays import Bools, Floats, Ints
+from workbench.data.basemap import BaseMap
+from workbench.data.checkins import CheckIns
+from workbench.evaluation.rule import Verdicts, judge
+from workbench.pins.dbscan import sweep_venues
+from workbench.settings import Settings
+
+PerVenue = TypeVar("PerVenue", np.ndarray, pd.DataFrame)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some venues and everything known about them, except their labels."""
+
+    venues: pd.DataFrame
+    """Indexed by id: the venue files' columns, the census, `before_lat` and `before_lon`."""
+    checkins: CheckIns
+    basemap: BaseMap
+    settings: Settings
+    _part_of: tuple["Batch", Ints] | None = None
+    _derived: dict[Any, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.venues)
+
+    def derive(self, compute: Callable[["Batch"], PerVenue]) -> PerVenue:
+        """Compute a row per venue once, however many methods and folds ask for it."""
+        if compute not in self._derived:
+            if self._part_of:
+                whole, rows = self._part_of
+                self._derived[compute] = whole.derive(compute).take(rows, axis=0)
+            else:
+                self._derived[compute] = compute(self)
+        result: PerVenue = self._derived[compute]
+        return result
+
+    def take(self, rows: Ints) -> "Batch":
+        venues, checkins = self.venues.iloc[rows], self.checkins.take(rows)
+        return Batch(venues, checkins, self.basemap, self.settings, (self, rows))
+
+    def pins(self, lat: ArrayLike, lon: ArrayLike, **more: Any) -> pd.DataFrame:
+        """The table that a method answers with. NaN means that it has no pin for a venue."""
+        return pd.DataFrame({"lat": lat, "lon": lon, **more}, index=self.venues.index)
+
+    @property
+    def before(self) -> pd.DataFrame:
+        return self.pins(self.venues.before_lat, self.venues.before_lon)
+
+    @property
+    def sweep(self) -> np.ndarray:
+        """The dominant cluster of each venue and cell, with fields `lat`, `lon`, `xy` and `size`.
+
+        Cells are numbered as the rows of `grid`.
+        """
+        sweep: np.ndarray = self.derive(_sweep)
+        return sweep
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The labels of a batch's venues, in the same order."""
+
+    batch: Batch
+    labels: pd.DataFrame
+
+    def judge(self, lat: Floats, lon: Floats) -> Verdicts:
+        shapes = self.labels.venue.to_numpy(), self.labels.block.to_numpy()
+        return judge(*shapes, lat, lon, self.batch.settings.radius_m)
+
+    @cached_property
+    def cells(self) -> Verdicts:
+        return self.judge(self.batch.sweep["lat"], self.batch.sweep["lon"])
+
+    @property
+    def accurate_cells(self) -> Bools:
+        """The synthesized labels, as a row per venue and a column per cell."""
+        return self.cells.accurate
+
+    def sweep_table(self) -> pd.DataFrame:
+        """A row per venue and cell, with its pin and that pin's verdict."""
+        sweep, cells = self.batch.sweep, grid(self.batch.settings)
+        return pd.DataFrame(
+            {
+                "venue_id": self.batch.venues.index.repeat(len(cells)),
+                **{name: np.tile(cells[name], len(sweep)) for name in cells},
+                "lat": sweep["lat"].ravel(),
+                "lon": sweep["lon"].ravel(),
+                "cluster_size": sweep["size"].ravel(),
+                "distance_m": self.cells.distance_m.ravel(),
+                "same_block": self.cells.same_block.ravel(),
+                "accurate": self.cells.accurate.ravel(),
+            }
+        )
+
+
+def grid(settings: Settings) -> pd.DataFrame:
+    """The cells, with MinPts running fastest."""
+    cells = pd.MultiIndex.from_product(
+        [settings.eps_m, settings.min_pts], names=["eps_m", "min_pts"]
+    )
+    return cells.to_frame(index=False).astype({"eps_m": float})
+
+
+def _sweep(batch: Batch) -> np.ndarray:
+    checkins, settings = batch.checkins, batch.settings
+    xy, size = sweep_venues(checkins.xy, checkins.offsets, settings.eps_m, settings.min_pts)
+    sweep = np.empty(size.shape, [("lat", float), ("lon", float), ("xy", float, 2), ("size", int)])
+    sweep["lat"], sweep["lon"] = checkins.to_degrees(xy)
+    sweep["xy"], sweep["size"] = xy, size
+    return sweep.reshape(len(batch), len(settings.eps_m) * len(settings.min_pts))

@@ -1,0 +1,74 @@
+"""What can only be known by looking at every venue: how each compares with those around it."""
+
+import hashlib
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from workbench import geo
+from workbench.data.checkins import partitions
+from workbench.data.files import replacing
+from workbench.data.store import Store
+from workbench.data.venues import Snapshot, with_before_pins
+
+NEIGHBOURS = 20
+ENGAGEMENT = ["checkin_count", "users", "repeat_rate"]
+
+
+def with_census(store: Store, snapshot: Snapshot) -> pd.DataFrame:
+    """Every venue, with its census figures and its before pin."""
+    venues = snapshot.venues.join(_census(store, snapshot))
+    return with_before_pins(venues, venues.filtered_lat, venues.filtered_lon)
+
+
+def _census(store: Store, snapshot: Snapshot) -> pd.DataFrame:
+    """It takes a pass over all check-ins, so it is kept until they change."""
+    depends_on = f"{version('pin-workbench')} {snapshot.fingerprint}"
+    path = (
+        store.root / "cache" / f"census-{hashlib.sha256(depends_on.encode()).hexdigest()}.parquet"
+    )
+    with store.exclusive("census"):
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            for outdated in path.parent.glob("census-*"):
+                outdated.unlink()
+            with replacing(path) as draft:
+                take_census(snapshot).to_parquet(draft)
+        return pd.read_parquet(path)
+
+
+def take_census(snapshot: Snapshot) -> pd.DataFrame:
+    """A row for each venue that has check-ins."""
+    census = pd.concat(_count(snapshot, part) for part in partitions(snapshot.venues))
+    census = census[census.checkin_count > 0].sort_index()
+    return census.join(_against_neighbours(census))
+
+
+def _count(snapshot: Snapshot, venues: pd.DataFrame) -> pd.DataFrame:
+    checkins = snapshot.checkins(venues)
+    users = checkins.users()
+    columns = {
+        "checkin_count": checkins.counts.astype(float),
+        "users": users,
+        "repeat_rate": 1 - users / np.maximum(checkins.total(checkins.user != 0), 1),
+        **dict(zip(["median_lat", "median_lon"], checkins.median, strict=True)),
+        **dict(zip(["filtered_lat", "filtered_lon"], checkins.filtered_centroid(), strict=True)),
+    }
+    return pd.DataFrame(columns, index=venues.index)
+
+
+def _against_neighbours(census: pd.DataFrame) -> pd.DataFrame:
+    """Engagement over its mean among the nearest venues, and how far those venues reach."""
+    count = min(NEIGHBOURS, len(census) - 1)
+    local = pd.DataFrame(np.nan, census.index, [f"local_{name}" for name in ENGAGEMENT])
+    if count < 1:
+        return local.assign(neighbours_reach_m=np.nan)
+    points = geo.on_globe(census.median_lat, census.median_lon)
+    reach_m, nearest = KDTree(points).query(points, list(range(2, count + 2)), workers=-1)
+    for name in ENGAGEMENT:
+        theirs = census[name].to_numpy()[nearest]
+        mean = np.nansum(theirs, axis=1) / np.maximum(np.isfinite(theirs).sum(axis=1), 1)
+        local[f"local_{name}"] = census[name] / np.where(mean > 0, mean, np.nan)
+    return local.assign(neighbours_reach_m=reach_m[:, -1])

@@ -1,0 +1,53 @@
+"""Foursquare's method: a random forest predicts each venue's Eps and MinPts.
+
+The labels are the accurate cells, in logarithms, with each venue's weights summing to one. Under
+squared error such rows are the same as one row per venue that holds their mean: the two losses
+differ by a constant, so a tree picks the same splits and leaves. The forest is given that one row,
+which makes the table some fifty times shorter and lets the bootstrap draw whole venues.
+"""
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from workbench.pins.batch import Batch, Truth, grid
+from workbench.pins.features import encoder, venue_features
+from workbench.pins.methods.base import PinMethod
+from workbench.pins.methods.best_cell import cluster_pins
+
+TARGETS = ["log_eps_m", "log_min_pts"]
+
+
+class Forest(PinMethod):
+    name = "forest"
+    model: Pipeline | None = None
+
+    @classmethod
+    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
+        labelled = truth.accurate_cells.any(axis=1)
+        accurate = truth.accurate_cells[labelled]
+        weights = accurate / accurate.sum(axis=1, keepdims=True)
+        examples = batch.derive(venue_features)[labelled]
+        examples[TARGETS] = weights @ np.log(grid(batch.settings).to_numpy())
+        return examples
+
+    def fit(self, examples: pd.DataFrame, seed: int) -> None:
+        self.model = fit_forest(examples.drop(columns=TARGETS), examples[TARGETS], seed)
+
+    def propose(self, batch: Batch) -> pd.DataFrame:
+        if self.model is None:
+            return batch.pins(np.nan, np.nan)
+        eps_m, min_pts = np.exp(self.model.predict(batch.derive(venue_features))).T
+        return cluster_pins(batch, eps_m, np.rint(min_pts).astype(np.int64))
+
+
+def fit_forest(features: pd.DataFrame, targets: pd.DataFrame, seed: int) -> Pipeline:
+    # One job: threads would add up the trees' predictions in varying order, and so to varying bits.
+    forest = RandomForestRegressor(
+        n_estimators=100,
+        min_samples_leaf=max(5, len(features) // 200),
+        max_features=1 / 3,
+        random_state=seed,
+    )
+    return make_pipeline(encoder(), forest).fit(features, targets.squeeze("columns").astype(float))

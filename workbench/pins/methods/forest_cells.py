@@ -1,0 +1,33 @@
+"""A forest that rates every cell, because the mean of two good cells can be a bad one."""
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from workbench.pins.batch import Batch, Truth, grid
+from workbench.pins.features import venue_features
+from workbench.pins.methods.base import PinMethod
+from workbench.pins.methods.best_cell import cell_labels
+from workbench.pins.methods.forest import fit_forest
+
+
+class ForestCells(PinMethod):
+    name = "forest-cells"
+    model: Pipeline | None = None
+
+    @classmethod
+    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
+        return batch.derive(venue_features).join(cell_labels(batch, truth), how="inner")
+
+    def fit(self, examples: pd.DataFrame, seed: int) -> None:
+        labels = examples.filter(regex="^accurate_")
+        self.model = fit_forest(examples.drop(columns=labels.columns), labels, seed)
+
+    def propose(self, batch: Batch) -> pd.DataFrame:
+        if self.model is None:
+            return batch.pins(np.nan, np.nan)
+        sweep = batch.sweep
+        chance = self.model.predict(batch.derive(venue_features)).reshape(sweep.shape)
+        cell = np.where(sweep["size"] > 0, chance, -1).argmax(axis=1)
+        chosen, cells = sweep[np.arange(len(batch)), cell], grid(batch.settings).iloc[cell]
+        return batch.pins(chosen["lat"], chosen["lon"], **{c: cells[c].to_numpy() for c in cells})

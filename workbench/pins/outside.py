@@ -1,0 +1,56 @@
+"""Scoring pins that came from elsewhere, such as a geocoder."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from workbench.data import duck
+from workbench.data.reading.formats import naming, open_table
+from workbench.data.reading.options import ReadOptions
+from workbench.data.reading.positions import refuse_if_swapped
+from workbench.data.reading.rows import parse_rows
+from workbench.data.reading.table import UnreadableError
+from workbench.data.venues import blank_bad_pins
+from workbench.evaluation.report import Figures, Report
+from workbench.evaluation.rule import score
+from workbench.pins.batch import Truth
+
+
+def evaluate_file(truth: Truth, path: Path, options: ReadOptions, notes: list[str]) -> Report:
+    """Every labelled venue counts. One that the file has no pin for keeps its before pin."""
+    labels, before, radius_m = truth.labels, truth.batch.before, truth.batch.settings.radius_m
+    with naming(path, options):
+        pins = _read_pins(path, options, labels.index)
+        refuse_if_swapped(pins.lat, pins.lon, before)
+    if missing := pins.lat.isna().sum():
+        notes = [
+            *notes,
+            f"{path.name} has no pin for {missing:,} of them; those keep their before pin.",
+        ]
+    scored = {"before": before, "pins": pins}
+    return Report(
+        scope=f"{len(labels):,} labelled venues",
+        radius_m=radius_m,
+        methods={
+            name: Figures.of(score(labels, before, p, radius_m)) for name, p in scored.items()
+        },
+        notes=notes,
+    )
+
+
+def _read_pins(path: Path, options: ReadOptions, venue_ids: pd.Index) -> pd.DataFrame:
+    with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as work:
+        rows = parse_rows(
+            work, open_table(path, "venues", options, Path(scratch)), "venues", options
+        )
+        if not rows.columns.keys() & {"lat", "geometry"}:
+            raise UnreadableError("no columns for lat and lon. Name them with --column lat=NAME.")
+        blank_bad_pins(rows)
+        pins = rows.usable("venue_id, lat, lon").dropna().drop_duplicates().set_index("venue_id")
+    pins = pins[pins.index.isin(venue_ids)]
+    if pins.empty:
+        raise UnreadableError("it has no pin for any labelled venue. Are the venue ids the same?")
+    if pins.index.has_duplicates:
+        raise UnreadableError(f"venue {pins.index[pins.index.duplicated()][0]!r} has two pins.")
+    return pins.reindex(venue_ids)
