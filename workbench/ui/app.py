@@ -1,0 +1,44 @@
+"""The app's frame: who is here, and which pages their role opens."""
+
+import os
+from functools import partial
+
+import streamlit as st
+
+from workbench.people import Role
+from workbench.ui import identity, text
+from workbench.ui.pages import data, disputes, label, progress, results, review, train
+from workbench.ui.server import check_exposure
+from workbench.workspace import Workspace
+
+_PAGES = [
+    ("Label", label.show, "edit", Role.ANNOTATOR),
+    ("Progress", progress.show, "groups", Role.ANNOTATOR),
+    ("Disputes", disputes.show, "difference", Role.REVIEWER),
+    ("Data", data.show, "database", Role.ENGINEER),
+    ("Train", train.show, "model_training", Role.ENGINEER),
+    ("Results", results.show, "monitoring", Role.REVIEWER),
+    ("Review", review.show, "rule", Role.REVIEWER),
+]
+
+
+def main() -> None:
+    st.set_page_config("Pin workbench", "📍", layout="wide")
+    st.html("<style>.stMainBlockContainer { padding-inline: 1.5rem }</style>")
+    with text.showing_errors():
+        workspace = Workspace(os.environ.get("WORKBENCH_WORKSPACE", "workspace"))
+        access = workspace.settings.access
+        check_exposure(st.get_option("server.address"), access)
+        workspace.store.create()
+        workspace.person = identity.current_person(access)
+        pages = [
+            st.Page(
+                partial(show, workspace),
+                title=title,
+                icon=f":material/{icon}:",
+                url_path=title.lower(),
+            )
+            for title, show, icon, role in _PAGES
+            if workspace.person.role >= role
+        ]
+        st.navigation(pages, position="top").run()

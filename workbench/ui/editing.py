@@ -1,0 +1,215 @@
+"""The server's half of the map editor: which venue a tab has open, and what its messages do."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import shapely
+import streamlit as st
+
+from workbench import geo, palette
+from workbench.data.basemap import BaseMap
+from workbench.desk import Desk, Sheet
+from workbench.errors import WorkbenchError
+from workbench.truth.assistant import Assistant, Suggested
+from workbench.truth.drafts import Draft
+from workbench.truth.label import ROLES, Label
+from workbench.truth.revisions import Revision
+from workbench.ui.map import scene
+from workbench.ui.map.component import Message
+from workbench.ui.map.scene import Action, Json, Notice, Scene
+from workbench.workspace import Workspace
+
+_COLOURS = {"venue": palette.VENUE, "block": palette.BLOCK}
+
+
+@dataclass
+class Tab:
+    """What a page of one browser tab remembers between its runs. None of it is unsaved work."""
+
+    sheet: Sheet | None = None
+    reloads: int = 0
+    view: geo.Bounds = (0, 0, 0, 0)
+    looking_at: geo.Bounds = (0, 0, 0, 0)
+    ground: Json | None = None
+    notice: Notice | None = None
+    trail: list[str] = field(default_factory=list)
+    passed: set[str] = field(default_factory=set)
+
+
+class Editing:
+    def __init__(self, workspace: Workspace, page: str) -> None:
+        self.workspace, self.desk = workspace, Desk(workspace)
+        self.basemap = BaseMap.of(workspace.store)
+        self.tab: Tab = st.session_state.setdefault(f"{page}_tab_{workspace.person.name}", Tab())
+
+    @property
+    def venue_id(self) -> str | None:
+        return self.tab.sheet.draft.venue_id if self.tab.sheet else None
+
+    def open(self, venue_id: str | None, *, going_back: bool = False) -> None:
+        """Show a venue, or none. If it is the one on screen, it is loaded afresh."""
+        tab, leaving = self.tab, self.venue_id
+        tab.sheet = sheet = self.desk.open(venue_id) if venue_id else None
+        tab.reloads += venue_id == leaving
+        tab.trail += [leaving] if leaving and leaving != venue_id and not going_back else []
+        if sheet:
+            lat, lon, label = sheet.checkins.lat, sheet.checkins.lon, sheet.draft.label.tidied()
+            if not len(lat):
+                lat, lon = np.array([sheet.venue.lat]), np.array([sheet.venue.lon])
+            tab.view = tab.looking_at = scene.view_of_venue(lat, lon, [label.venue, label.block])
+            tab.ground = scene.ground(self.basemap, tab.view)
+
+    def open_linked(self) -> None:
+        """Open the venue that the address names, or reopen ours after a visit to another page."""
+        linked = st.query_params.get("venue")
+        if (linked or self.venue_id) and linked != self.venue_id:
+            try:
+                self.open(linked or self.venue_id)
+            except WorkbenchError as error:
+                self.tab.notice = Notice(str(error), "error")
+
+    def link(self) -> None:
+        if self.venue_id is None:
+            st.query_params.pop("venue", None)
+        elif st.query_params.get("venue") != self.venue_id:
+            st.query_params["venue"] = self.venue_id
+
+    def take(self, message: Message) -> Draft | None:
+        """Deal with edits and suggestions. For any other command, return the draft it is about."""
+        tab = self.tab
+        tab.looking_at = message.bounds
+        if tab.ground and not scene.is_well_inside(message.bounds, tab.ground["bounds"]):
+            tab.ground = scene.ground(self.basemap, message.bounds)
+        if message.work is None:
+            return None
+
+        tab.notice = None
+        # The message names its own venue, so a shape cannot land on the one that followed.
+        draft = _to_draft(message.subject, message.work)
+        if message.command == "edit" or message.work["isEdited"]:
+            self.replace_draft(draft)
+        if suggested := self._suggest(draft, message):
+            self.replace_draft(replace(draft, label=suggested.label, sketch=None))
+            tab.notice = Notice(suggested.warning, "warning") if suggested.warning else None
+            return None
+        return None if message.command == "edit" else draft
+
+    def replace_draft(self, draft: Draft) -> None:
+        self.desk.keep(draft)
+        if self.tab.sheet and draft.venue_id == self.venue_id:
+            self.tab.sheet = replace(self.tab.sheet, draft=draft, is_unsaved=True)
+
+    def report_saved(self, done: str, other: Revision | None) -> None:
+        name = display_name(self.tab.sheet) if self.tab.sheet else "the venue"
+        self.tab.notice = Notice(f"{done} {name}.", "success")
+        if other:
+            self.tab.notice = Notice(
+                f"{done} {name}, but {other.author} changed it too while you had it open. Both "
+                "revisions are kept, and yours is the later. Go back to see its history.",
+                "warning",
+            )
+
+    def scene(self, actions: list[Action], shapes: list[Json], legend: list[Json]) -> Scene:
+        tab = self.tab
+        assert tab.sheet
+        sheet, draft = tab.sheet, tab.sheet.draft
+        suggesting = [
+            Action("street-block", "Block from streets", "g", "top")
+            if self.basemap.street_files
+            else None,
+            Action("neighbour-block", "Neighbour's block", "n", "top"),
+        ]
+        return Scene(
+            subject={
+                "venue_id": draft.venue_id,
+                "task": draft.task,
+                "seen": draft.seen,
+                "reloads": tab.reloads,
+            },
+            view=tab.view,
+            tiles=scene.tiles(self.workspace.settings),
+            ground=tab.ground,
+            dots=scene.dots(sheet.checkins.lat, sheet.checkins.lon, tab.view),
+            shapes=shapes,
+            pins=_pins(sheet, tab.view),
+            legend=[
+                scene.key("Check-in", palette.CHECKIN, "dot"),
+                scene.key("Venue", palette.VENUE, "line"),
+                scene.key("Block", palette.BLOCK, "dashes"),
+                *legend,
+            ],
+            actions=[*filter(None, suggesting), *actions],
+            notice=tab.notice,
+            editor={"work": _to_work(draft), "colours": _COLOURS},
+        )
+
+    def _suggest(self, draft: Draft, message: Message) -> Suggested | None:
+        assistant = Assistant(self.workspace.store, self.basemap, draft.venue_id, draft.label)
+        match message.command:
+            case "adopt" if message.at:
+                return assistant.adopt_building(*message.at)
+            case "cut":
+                return assistant.cut_building(shapely.Polygon(message.value))
+            case "street-block":
+                return assistant.block_from_streets()
+            case "neighbour-block":
+                return assistant.block_from_neighbour()
+        return None
+
+
+def display_name(sheet: Sheet) -> str:
+    name = sheet.venue["name"]
+    return name if isinstance(name, str) else sheet.draft.venue_id
+
+
+def finished(draft: Draft) -> Draft:
+    if draft.sketch and draft.sketch["points"]:
+        raise WorkbenchError("An outline is still open. Close it with Enter, or drop it with Esc.")
+    return draft
+
+
+def _pins(sheet: Sheet, view: geo.Bounds) -> list[Json]:
+    """Hidden until asked for, as they anchor whoever draws, unless they are all there is to see."""
+    has_checkins = len(sheet.checkins.lat) > 0
+    (median_lat,), (median_lon,) = sheet.checkins.median
+    pins = [
+        (sheet.venue.lat, sheet.venue.lon, "Current pin", palette.BEFORE, True),
+        (median_lat, median_lon, "Median", palette.AFTER, False),
+    ]
+    return [
+        scene.pin(
+            lat, geo.wrap(lon, near=view[0]), name, colour, hollow=hollow, optional=has_checkins
+        )
+        for lat, lon, name, colour, hollow in pins
+        if np.isfinite(lat)
+    ]
+
+
+def _to_work(draft: Draft) -> Json:
+    def rings(shape: shapely.Geometry | None) -> list[Any] | None:
+        return [
+            [shapely.get_coordinates(ring)[:-1].tolist() for ring in shapely.get_rings(part)]
+            for part in shapely.get_parts(shape)
+        ] or None
+
+    shapes: Json = {role: rings(getattr(draft.label, role)) for role in ROLES}
+    return {**vars(draft.label), **shapes, "sketch": draft.sketch, "seconds": draft.seconds}
+
+
+def _to_draft(subject: Json, work: Json) -> Draft:
+    def shape(parts: list[Any] | None) -> shapely.Geometry | None:
+        polygons = [shapely.Polygon(outline, holes) for outline, *holes in parts or []]
+        return shapely.MultiPolygon(polygons) if len(polygons) > 1 else next(iter(polygons), None)
+
+    label = Label(
+        shape(work["venue"]), shape(work["block"]), work["venue_source"], work["block_source"]
+    )
+    return Draft(
+        subject["venue_id"],
+        label,
+        subject["task"],
+        subject["seen"],
+        work["seconds"],
+        work["sketch"],
+    )

@@ -1,0 +1,79 @@
+"""Carrying scenes to the browser and messages back, through streamlit-folium.
+
+st_folium remounts the map, and so loses the view and the drawing, whenever the map's script
+changes. So that script is constant, and each scene travels in the feature group, which st_folium
+evaluates in place. It travels as base64: folium would run users' text as a Jinja template.
+"""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+import folium
+import streamlit as st
+from folium.template import Template
+from pydantic import BaseModel
+from streamlit.components.v1 import declare_component
+from streamlit_folium import st_folium
+
+from workbench.ui.map.scene import Scene
+
+# Declared only to have the server offer the folder; the address is relative to st_folium's frame.
+_STATIC = f"../{declare_component('static', path=Path(__file__).with_name('static')).name}"
+
+
+class Message(BaseModel):
+    """What the map last said. A later message can overtake it, so each carries the whole state."""
+
+    id: str
+    command: str
+    subject: dict[str, Any] = {}
+    """The scene's `subject`, as the map had it on screen."""
+    bounds: tuple[float, float, float, float]
+    at: tuple[float, float] | None = None
+    """The latitude and longitude of a click."""
+    value: Any = None
+    work: dict[str, Any] | None = None
+
+
+class _Script(folium.MacroElement):
+    _template = Template("{% macro script(this, kwargs) %}{{ this.code }}{% endmacro %}")
+
+    def __init__(self, code: str) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.code = code
+
+    def render(self, **kwargs: Any) -> None:  # type: ignore[override]
+        """st_folium asks the macro itself. Folium would compile the whole scene as a template."""
+
+
+def receive(key: str) -> Message | None:
+    """The message from the map with this key, unless it has been answered."""
+    sent = st.session_state.get(key)
+    if not sent or sent["id"] == st.session_state.get(f"{key}_answered"):
+        return None
+    return Message.model_validate(sent)
+
+
+def show_map(scene: Scene, key: str, *, height: str = "calc(100vh - 5.5rem)") -> None:
+    """Show a scene, and thereby tell the map that its last message has been dealt with."""
+    answered = st.session_state[f"{key}_answered"] = st.session_state.get(key, {}).get("id")
+    described = json.dumps({**vars(scene), "answered": answered, "height": height}, default=vars)
+    payload = base64.b64encode(described.encode()).decode()
+    carrier = folium.FeatureGroup().add_child(_Script(f'workbench.then(w => w.show("{payload}"));'))
+
+    leaflet = folium.Map(
+        tiles=None,
+        zoom_control=False,
+        zoom_snap=0.25,
+        zoom_animation=False,
+        fade_animation=False,
+        box_zoom=False,
+        double_click_zoom=False,
+        keyboard=False,
+    )
+    leaflet.default_js, leaflet.default_css = [("leaflet", f"{_STATIC}/leaflet/leaflet.js")], []
+    start = f'window.workbench = import("{_STATIC}/main.js").then(main => main.start(map_div));'
+    leaflet.add_child(_Script(start))
+    st_folium(leaflet, key, 600, None, returned_objects=[], feature_group_to_add=carrier)

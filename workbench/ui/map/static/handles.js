@@ -1,0 +1,65 @@
+// The handles on a shape's corners and edges: drag to move, drag an edge to add, right-click to remove.
+// A shape is a list of parts, a part a list of rings (its outline, then its holes), and a ring a
+// list of [longitude, latitude] without the closing repeat.
+
+const MOST_HANDLES = 500;
+const SHORTEST_EDGE_PX = 30;
+
+export const toLatLng = ([lon, lat]) => L.latLng(lat, lon);
+export const toPosition = ({ lat, lng }) => [Number(lng.toFixed(8)), Number(lat.toFixed(8))];
+export const toLatLngs = (shape) => shape.map((part) => part.map((ring) => ring.map(toLatLng)));
+
+export function handleIcon(kind, colour) {
+  return L.divIcon({ className: `handle ${kind}`, iconSize: [14, 14], html: `<i style="color: ${colour}"></i>` });
+}
+
+// `onMove` gets the shape while a handle is dragged, and `onDone` when the change is complete.
+export function makeHandles(map, original, { role, colour, place, onMove, onDone }) {
+  const shape = structuredClone(original);
+  const view = map.getBounds();
+  const spots = [];
+  for (const part of shape) {
+    for (const ring of part) {
+      ring.forEach((position, index) => {
+        const [here, next] = [position, ring[(index + 1) % ring.length]].map((p) => map.project(toLatLng(p)));
+        spots.push({ kind: "corner", at: toLatLng(position), part, ring, index });
+        if (here.distanceTo(next) < SHORTEST_EDGE_PX) return;
+        spots.push({ kind: "edge", at: map.unproject(here.add(next).divideBy(2)), part, ring, index: index + 1 });
+      });
+    }
+  }
+  const visible = spots.filter(({ at }) => view.contains(at));
+  return visible.length > MOST_HANDLES ? [] : visible.map(makeHandle);
+
+  function makeHandle({ kind, at, part, ring, index }) {
+    const icon = handleIcon(`${kind} ${role}`, colour);
+    const handle = L.marker(at, { icon, draggable: true, keyboard: false, zIndexOffset: role === "venue" ? 1000 : 0 });
+    const insert = () => ring.splice(index, 0, toPosition(at));
+    handle.on("drag", (event) => {
+      ring[index] = place(event);
+      onMove(shape);
+    });
+    handle.on("dragend", () => onDone(shape));
+    if (kind === "edge") return handle.on("dragstart", insert).on("click", () => (insert(), onDone(shape)));
+    return handle.on("contextmenu dblclick", () => {
+      if (ring.length > 3) ring.splice(index, 1);
+      else if (ring !== part[0]) part.splice(part.indexOf(ring), 1);
+      else shape.splice(shape.indexOf(part), 1);
+      onDone(shape.length ? shape : null);
+    });
+  }
+}
+
+// An outline drawn inside a part is a hole in it. Anywhere else it is one more part.
+export function withRing(shape, ring) {
+  const host = shape.find(([outline]) => ring.every((position) => encloses(outline, position)));
+  return host ? shape.map((part) => (part === host ? [...part, ring] : part)) : [...shape, [ring]];
+}
+
+function encloses(ring, [x, y]) {
+  const crossings = ring.filter(([x1, y1], i) => {
+    const [x2, y2] = ring[(i + 1) % ring.length];
+    return y1 > y !== y2 > y && x < x1 + ((y - y1) / (y2 - y1)) * (x2 - x1);
+  });
+  return crossings.length % 2 === 1;
+}
