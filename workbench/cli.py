@@ -85,7 +85,7 @@ def import_(
     timezone: Annotated[str | None, Option(help="Of times without one.  [default: UTC]")] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="Of 01/02/2025.")] = None,
     time_format: Annotated[str | None, Option(help="A strptime pattern.")] = None,
-    venue: Annotated[str | None, Option(help="Labels: the venue id of every shape.")] = None,
+    venue: Annotated[str | None, Option(help="The venue id of every row.")] = None,
     role: Annotated[
         Literal["venue", "block"] | None, Option(help="Labels: of every shape.")
     ] = None,

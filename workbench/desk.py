@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from workbench.arrays import Floats
 from workbench.data import venues
 from workbench.data.checkins import CheckIns
 from workbench.errors import WorkbenchError
@@ -145,21 +144,18 @@ class Desk:
     def _checked(self, draft: Draft) -> Label:
         label = draft.label.tidied()
         faults = label.faults()
-        if not faults and (fault := distance_fault(label.venue, *self._seen_at(draft.venue_id))):
+        if not faults and (fault := distance_fault(self._store, draft.venue_id, label.venue)):
             faults = [fault]
         if faults:
             raise InvalidLabelError(faults)
         return label
-
-    def _seen_at(self, venue_id: str) -> tuple[Floats, Floats]:
-        venue, checkins = self._look_up(venue_id)
-        return np.append(checkins.lat, venue.lat), np.append(checkins.lon, venue.lon)
 
     def _append(
         self, draft: Draft, action: Action, request: str | None = None, note: str = ""
     ) -> Revision | None:
         venue_id = draft.venue_id
         with self._store.write() as db:
+            venues.register(db, [venue_id])
             standing = revisions.standing(db, venue_id)
             unchanged = (
                 action == "label" and standing.counts and standing.counts.label == draft.label

@@ -151,8 +151,13 @@ def live_imports(store: Store, kind: Kind) -> pd.DataFrame:
 
 
 def stored_files(store: Store, kind: Kind) -> list[Path]:
-    log = live_imports(store, kind)
-    return [folder / ROWS_FILE for folder in log.path[log.added > 0]]
+    with store.read() as db:
+        folders = db.execute(
+            """SELECT folder FROM imports
+            WHERE kind = ? AND taken_back_at IS NULL AND added > 0 ORDER BY id""",
+            [kind],
+        )
+        return [store.root / "imports" / folder / ROWS_FILE for (folder,) in folders]
 
 
 def kind_of(store: Store, import_id: int) -> Kind:

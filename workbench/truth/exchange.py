@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 import shapely
 
@@ -122,24 +121,18 @@ class LabelReader:
 
     def _distance_faults(self, features: pd.DataFrame) -> dict[str, str]:
         """Only check-ins can show a shape to be misplaced: a pin alone may be what is wrong."""
-        known = venues.snapshot(self.store, features.venue_id)
-        own = known.venues.reindex(features.venue_id)
+        own = venues.snapshot(self.store, features.venue_id).venues.reindex(features.venue_id)
         centres = pd.DataFrame(
             {"lat": own.centre_lat.fillna(own.lat), "lon": own.centre_lon.fillna(own.lon)}
         )
         lat, lon = geo.centres(features.geometry.to_numpy())
         refuse_if_swapped(lat, lon, centres)
-
-        faults = {}
         doubtful = geo.distance_m(lat, lon, own.centre_lat, own.centre_lon) > MAX_FROM_CHECKINS_M
-        suspects = own[doubtful].astype({"key": "int64"})
-        checkins = known.checkins(suspects)
-        for n, (venue_id, venue) in enumerate(suspects.iterrows()):
-            theirs = checkins.take(np.array([n]))
-            seen_at = np.append(theirs.lat, venue.lat), np.append(theirs.lon, venue.lon)
-            if fault := distance_fault(features.geometry[doubtful].iloc[n], *seen_at):
-                faults[venue_id] = fault
-        return faults
+        return {
+            feature.venue_id: fault
+            for feature in features[doubtful].itertuples()
+            if (fault := distance_fault(self.store, feature.venue_id, feature.geometry))
+        }
 
     def _revise(self, standing: revisions.Standing, features: list[Any]) -> Revision | None:
         """The revision that a venue's features make, or None if it has had these shapes before."""

@@ -9,7 +9,9 @@ import shapely
 
 from workbench import geo
 from workbench.arrays import Floats
+from workbench.data import venues
 from workbench.data.reading.shapes import MAX_VERTICES
+from workbench.data.store import Store
 from workbench.errors import WorkbenchError
 
 ShapeRole = Literal["venue", "block"]
@@ -77,16 +79,24 @@ def shape_fault(role: ShapeRole, shape: shapely.Geometry | None) -> str | None:
     return None
 
 
-def distance_fault(venue: shapely.Geometry, lat: Floats, lon: Floats) -> str | None:
-    """Checks a venue shape against the venue's pin and check-ins. One near it is enough."""
-    metres = geo.distance_m(lat, lon, *geo.centres(venue))
-    if np.isnan(metres).all():
+def distance_fault(store: Store, venue_id: str, shape: shapely.Geometry) -> str | None:
+    """Checks a venue shape against the venue's pin and check-ins. One of them near it is enough."""
+
+    def is_near_any(lat: Floats, lon: Floats) -> bool:
+        metres = geo.distance_m(lat, lon, *geo.centres(shape))
+        nearest = np.array([[np.nanargmin(metres)]])
+        apart_m = geo.distance_to_shapes_m(np.array([shape]), lat[nearest], lon[nearest])
+        return bool(apart_m.item() <= MAX_FROM_CHECKINS_M)
+
+    with store.read() as db:
+        known = db.execute(
+            "SELECT lat, centre_lat, lon, centre_lon FROM venues WHERE venue_id = ?", [venue_id]
+        ).fetchone()
+    lat, lon = np.array(known or [None] * 4, dtype=float).reshape(2, 2)
+    if np.isnan(lat).all() or is_near_any(lat, lon):
         return None
-    nearest = [[np.nanargmin(metres)]]
-    if (
-        geo.distance_to_shapes_m(np.array([venue]), lat[nearest], lon[nearest])
-        <= MAX_FROM_CHECKINS_M
-    ):
+    checkins = venues.snapshot(store, [venue_id]).checkins()
+    if len(checkins.lat) and is_near_any(checkins.lat, checkins.lon):
         return None
     return (
         f"The venue shape is over {MAX_FROM_CHECKINS_M // 1000} km from the venue's pin and from "

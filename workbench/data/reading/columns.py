@@ -110,15 +110,15 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
 
 
 def _required(kind: Kind, found: dict[str, str], options: ReadOptions) -> list[str]:
-    half_a_position = "lat" in found or "lon" in found
-    if kind == "checkins" and "geometry" not in found:
-        return ["venue_id", "lat", "lon"]
+    venue_id = [] if options.venue and kind != "venues" else ["venue_id"]
     if kind in ("checkins", "venues"):
-        return ["venue_id", "lat", "lon"] if half_a_position else ["venue_id"]
+        half_a_position = "lat" in found or "lon" in found
+        needs_position = half_a_position or (kind == "checkins" and "geometry" not in found)
+        return venue_id + ["lat", "lon"] * needs_position
     if kind == "labels":
         # SafeGraph's polygon_wkt is by its definition the venue.
         has_role = options.role or found.get("geometry", "").lower() == "polygon_wkt"
-        return ["geometry"] + ["venue_id"] * (not options.venue) + ["role"] * (not has_role)
+        return ["geometry", *venue_id] + ["role"] * (not has_role)
     return ["geometry"]
 
 

@@ -21,6 +21,6 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     time_format: str | None = None
     venue: str | None = None
-    """The venue that every shape in a label file belongs to."""
+    """The venue that every shape or check-in in the file belongs to."""
     role: Literal["venue", "block"] | None = None
     """The role of every shape in a label file."""

@@ -75,7 +75,7 @@ def parse_rows(
     values = {name: raw.text(name) for name in fields(kind)}
     values |= {name: raw.identifier(name) for name in values if name.endswith("_id")}
     faults = {"broken IS NOT NULL": "not a whole row"}
-    if kind == "labels" and options.venue:
+    if kind in ("labels", "checkins") and options.venue:
         values["venue_id"] = text(options.venue)
     if "venue_id" in values:
         faults["typed.venue_id IS NULL"] = "no venue_id"
