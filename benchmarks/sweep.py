@@ -7,6 +7,7 @@ The loops are timed on clustering alone: finding their dominant centroids is lef
 
 import argparse
 import os
+import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -31,7 +32,7 @@ import dbscan  # type: ignore[import-untyped]
 
 EPS_M, MIN_PTS = Settings().eps_m, Settings().min_pts
 CELLS = list(product(EPS_M, MIN_PTS))
-LADDER = (20, 100, 300, 1000, 3000, 10_000, 30_000, 100_000)
+LADDER = (20, 100, 300, 1000, 2560, 3000, 10_000, 30_000, 100_000)
 
 
 def read_venues(path: Path | None) -> list[Floats]:
@@ -48,13 +49,13 @@ def read_venues(path: Path | None) -> list[Floats]:
 
 
 def cpu_seconds(work: Callable[[], Any], *, budget_s: float = 1.0) -> float:
-    """Return the best CPU time, over all threads, of the runs that fit a budget (at least one)."""
+    """Return the median CPU time, over all threads, of as many runs as use up a budget."""
     times: list[float] = []
     while sum(times) < budget_s:
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
-    return min(times)
+    return statistics.median(times)
 
 
 def peak_mb(work: Callable[[], Any]) -> float:
@@ -141,7 +142,7 @@ def compare_by_size(venues: list[Floats]) -> None:
         check_dbscan(xy)
         ours = partial(dominant_centroids, xy, EPS_M, MIN_PTS)
         ours_s, dbscan_s = cpu_seconds(ours), cpu_seconds(partial(loop_dbscan, [xy]))
-        print(f"{name:10}{n:8,}{dbscan_s * 1e3:12,.1f}{ours_s * 1e3:10,.2f}", end="")
+        print(f"{name:10}{n:8,}{dbscan_s * 1e3:12,.1f}{ours_s * 1e3:10,.3f}", end="")
         print(f"{dbscan_s / ours_s:7,.0f}x{peak_mb(ours):9,.2f}")
 
 

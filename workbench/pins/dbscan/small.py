@@ -9,8 +9,8 @@ from workbench.pins.dbscan.jit import kernel, step
 from workbench.pins.dbscan.neighbours import STRIP, count_neighbours, find_neighbours
 from workbench.pins.dbscan.points import centroid, to_blocks
 
-SMALL_VENUE = 3072
-"""The most points for which quadratic bitsets are used: 1.2 MB for each Eps."""
+SMALL_VENUE = 2560
+"""The most points for which quadratic bitsets are used: 0.8 MB for each Eps."""
 EPS_AT_ONCE = 12
 """Bounds the memory, however long the grid."""
 LINE = 8
