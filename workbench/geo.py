@@ -61,6 +61,12 @@ def to_degrees(xy: Floats, lat0: ArrayLike, lon0: ArrayLike) -> tuple[Floats, Fl
     return lat, wrap(np.add(lon0, np.degrees(np.arctan2(east, outward))))
 
 
+def metres_per_degree(lat: Floats) -> Floats:
+    """Eastward and northward. Over a few hundred metres, scaling by these is true to centimetres."""
+    east_radius, north_radius = _radii_m(np.radians(lat))
+    return np.radians(np.stack([east_radius * np.cos(np.radians(lat)), north_radius], axis=-1))
+
+
 def wrap(lon: ArrayLike, near: ArrayLike = 0.0) -> Floats:
     """Shift longitudes by whole turns to within 180 degrees of `near`. Others are left exact.
 

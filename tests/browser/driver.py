@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
-PATIENCE_MS = 60_000
+PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 60_000))
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -91,6 +91,14 @@ class Visitor:
     def sees(self, text):
         expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
+    def has_cell(self, text):
+        expect(self.page.locator("td", has_text=text).first).to_be_attached()
+
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label, exact=True).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.settle()
+
     def settle(self):
         """Wait for the page's script to finish."""
         self.page.wait_for_timeout(200)
@@ -125,6 +133,7 @@ class Visitor:
         expect(self.map.get_by_role("status")).to_contain_text(text)
 
     def pixel(self, lon, lat):
+        self.wait_for_map()
         x, y = self.on_map(
             "const p = map.latLngToContainerPoint(argument); return [p.x, p.y]", [lat, lon]
         )

@@ -63,6 +63,7 @@ SPELLINGS = {
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "packed.zip": zipped("export/day.csv", CLEAN),
     "lines.jsonl": FRAME.to_json(orient="records", lines=True, date_format="iso"),
+    "list.json": FRAME.to_json(orient="records", date_format="iso", indent=2),
     "seconds.csv": with_times("1333476009", "1334298600"),
     "milliseconds.csv": with_times("1333476009000", "1334298600000"),
     "twitter.csv": with_times("Tue Apr 03 18:00:09 +0000 2012", "Fri Apr 13 09:30:00 +0300 2012"),

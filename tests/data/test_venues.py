@@ -27,7 +27,9 @@ def test_venues_update_by_id_and_a_take_back_undoes_it(workspace, write):
 
 
 def test_a_venue_with_a_nonsense_pin_is_kept_without_it(workspace, write):
-    workspace.import_files("venues", write("v.csv", "id,lat,lon\na,0,0\nb,60,\nc,60,24\nd,,\n"))
+    workspace.import_files(
+        "venues", write("v.csv", "id,lat,lon\na,0,0\nb,60,\nc,60,24\nd,,\nTotal,120,48\n")
+    )
     assert workspace.venues().lat.notna().to_dict() == {
         "a": False,
         "b": False,

@@ -109,6 +109,12 @@ def test_shapes_from_past_the_antimeridian(unlabelled, turn):
     assert unlabelled.labels().total_bounds == pytest.approx(layer.total_bounds)
 
 
+def test_a_shape_with_a_vertex_that_is_no_number_is_left_out(workspace, write):
+    rows = 'WKT\n"LINESTRING (24 60, NaN 61)"\n"LINESTRING (24 60, 25 61)"'
+    (outcome,) = workspace.import_files("streets", write("streets.csv", rows))
+    assert (outcome.added, outcome.rejected) == (1, {"no readable shape": 1})
+
+
 def test_a_shape_with_too_many_vertices_is_refused(workspace):
     circle = town.degrees(shapely.Point(50, 50).buffer(20, quad_segs=13_000))
     with pytest.raises(WorkbenchError, match="over 50,000 vertices"):

@@ -137,7 +137,7 @@ def blank_bad_pins(rows: Rows) -> None:
     ).fetchall()[0]
     if blanked:
         rows.notes.append(
-            f"{blanked:,} pins at (0, 0), out of range or incomplete were left blank."
+            f"{blanked:,} pins at (0, 0), out of range or unreadable were left blank."
         )
 
 

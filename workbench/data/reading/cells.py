@@ -69,11 +69,12 @@ class Raw:
         return bool((commas or 0) > (points or 0))
 
     def coordinate(self, field: str) -> str:
-        """A number whose comma, if it has one, can only be a decimal comma."""
+        """A number whose comma can only be a decimal comma. NaN if the cell is not a number."""
         if self.types.get(field) != "VARCHAR":
             return self._as_is(field)
         spelled = f"translate({self.text(field)}, ',\u2212°', '.-')"
-        return f"coalesce({self._as_is(field)}, try_cast({spelled} AS DOUBLE))"
+        unreadable = f"if({self.given(field)}, 'NaN'::DOUBLE, NULL)"
+        return f"coalesce({self._as_is(field)}, try_cast({spelled} AS DOUBLE), {unreadable})"
 
     def metres(self, field: str, *, decimal_commas: bool) -> str:
         """A number that may have a unit and a thousands separator, as in `1,414 m`."""

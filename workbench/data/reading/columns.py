@@ -104,6 +104,8 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
             f"no column for {' and '.join(missing)}. {listed} "
             f"Name it with --column {missing[0]}=NAME{other_way}."
         )
+    if options.venue and kind != "venues":
+        found.pop("venue_id", None)
     if "lat" in found:
         found.pop("geometry", None)
     return found

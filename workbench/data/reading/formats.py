@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 import warnings
 import zipfile
 import zlib
@@ -93,7 +94,7 @@ def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> T
         return open_delimited(path, kind, options)
     if extension in _PARQUET:
         return _open_parquet(path)
-    if extension in _JSON_LINES:
+    if extension in _JSON_LINES or (extension == ".json" and not _is_geojson(path)):
         return _open_json_lines(path, options, Path(mkdtemp(dir=scratch)))
     if extension == ".xlsx":
         return _open_workbook(path, kind, options, Path(mkdtemp(dir=scratch)))
@@ -161,12 +162,20 @@ def _flatten(table: pa.Table) -> pa.Table:
     return table
 
 
+def _is_geojson(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rb'"type"\s*:\s*"(Feature|(Multi)?Polygon)', file.read(1 << 16)))
+
+
 def _open_json_lines(path: Path, options: ReadOptions, folder: Path) -> Table:
     """Every value is taken as its text, so that no id is rounded and no date is guessed at."""
     encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
     with path.open(encoding=encoding) as source, (folder / "l").open("w", encoding="utf-8") as copy:
+        copy.write(start := source.read(1 << 10))
         copy.writelines(source)
-    lines = f"read_ndjson_objects({duck.text(folder / 'l')}, ignore_errors = true)"
+    is_list = start.lstrip().startswith("[")
+    layout = "'array'" if is_list else "'newline_delimited', ignore_errors = true"
+    lines = f"read_json_objects({duck.text(folder / 'l')}, format = {layout})"
     with duck.cursor() as cursor:
         shapes = cursor.sql(
             f"SELECT DISTINCT json_structure(json) FROM {lines} WHERE json_type(json) = 'OBJECT'"

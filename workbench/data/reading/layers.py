@@ -52,6 +52,7 @@ def _choose(path: Path, kind: Kind, options: ReadOptions) -> list[str]:
     return [name for name in names if name.lower() == kind] or names
 
 
+@np.errstate(invalid="ignore")
 def _read(path: Path, layer: str, driver: str, options: ReadOptions) -> pa.Table:
     encoding = options.encoding if options.encoding != "utf-8" and path.suffix == ".shp" else None
     about, table = pyogrio.read_arrow(

@@ -79,6 +79,7 @@ def parse_rows(
         values["venue_id"] = text(options.venue)
     if "venue_id" in values:
         faults["typed.venue_id IS NULL"] = "no venue_id"
+        faults["typed.venue_id IN ('Total', 'TOTAL', 'Grand Total')"] = "a row of totals"
     if kind in _POINT_KINDS:
         del values["geometry"]
         values |= {"lat": raw.coordinate("lat"), "lon": raw.coordinate("lon")}
@@ -184,6 +185,7 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
 
 
+@np.errstate(invalid="ignore")
 def _read_shapes(cells: pa.ChunkedArray, crs: str | None) -> Shapes:
     """Shapes in degrees from WKB, WKT or GeoJSON; None where a cell is none of these."""
     values = cells.to_pandas()
@@ -197,5 +199,8 @@ def _read_shapes(cells: pa.ChunkedArray, crs: str | None) -> Shapes:
         is_json = parts[1].str.startswith("{").to_numpy()
         shapes = shapely.from_wkt(np.where(is_json, None, spelled), on_invalid="fix")
         shapes[is_json] = shapely.from_geojson(spelled[is_json], on_invalid="ignore")
+    shapes = geo.shapes_from_crs(shapes, crs or geo.WGS84)
+    vertices, owner = shapely.get_coordinates(shapes, return_index=True)
+    shapes[owner[~np.isfinite(vertices).all(axis=1)]] = None
     shapes[shapely.is_empty(shapes)] = None
-    return geo.shapes_from_crs(shapes, crs or geo.WGS84)
+    return shapes

@@ -32,8 +32,9 @@ def show(workspace: Workspace) -> None:
     with st.container(horizontal=True):
         for what, count in workspace.holdings().items():
             st.metric(what.capitalize(), f"{count:,}", border=True)
+    outcome = st.empty()  # always there: the tabs would reset if they moved
     if done := st.session_state.pop("data_done", None):
-        st.success(text.escape(done))
+        outcome.success(text.escape(done))
 
     adding, log, privacy = st.tabs(["Add a file", "Imports", "Delete a user"])
     with adding, text.showing_errors():

@@ -18,7 +18,11 @@ def show(workspace: Workspace) -> None:
     scored = run.scored()
     after = scored[scored.method == "shipped"].sort_values(["worse", "distance_m"], ascending=False)
     on_map, beside = st.columns([7, 2])
-    venue_id = beside.selectbox("Venue, worst first", after.index)
+    venue_id = beside.selectbox(
+        "Venue, worst first",
+        after.index,
+        after.index.get_loc(st.query_params.get("venue", after.index[0])),
+    )
     label, checkins = run.labels().loc[venue_id], workspace.checkins(venue_id)
     was, now = scored[scored.method == "before"].loc[venue_id], after.loc[venue_id]
     lat, lon = checkins.lat.to_numpy(), checkins.lon.to_numpy()

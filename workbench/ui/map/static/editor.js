@@ -66,7 +66,7 @@ export class Editor {
     if (!this.work) return [];
     const { sketch, venue, block } = this.work;
     const tool = (name) => () => this.#setBoxTool(this.#boxTool === name ? null : name);
-    const draw = (role, adds) => () => {
+    const draw = (role, adds = false) => () => {
       this.#boxTool = null;
       this.#edit({ sketch: { role, adds, points: [] } });
     };

@@ -1,0 +1,146 @@
+"""Work is never lost, and several people can share a workspace."""
+
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import numpy as np
+from playwright.sync_api import expect
+
+from tests import town
+from workbench.desk import Desk
+from workbench.truth.label import overlap
+
+
+def spot(venue_id, x=15, y=15):
+    return town.at(*np.add(town.corner_of(venue_id), [x, y]))
+
+
+def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, serve, visit):
+    server = serve(unlabelled)
+    person = visit(server)
+    venue_id = person.venue_id
+    person.click(*spot(venue_id))
+    person.press("b")
+    person.click(*spot(venue_id, -5, 35))
+    work = person.work
+    assert len(work["sketch"]["points"]) == 1
+
+    person.page.reload()
+    assert person.work == work
+    person.page.close()
+    person.new_tab()
+    assert (person.go().venue_id, person.work) == (venue_id, work)
+
+    # An edit made while the server is away arrives when it is back.
+    server.kill()
+    person.page.mouse.click(*person.pixel(*spot(venue_id, 35, 35)))
+    server.start()
+    assert len(person.work["sketch"]["points"]) == 2
+    assert len(Desk(unlabelled).open(venue_id).draft.sketch["points"]) == 2
+
+
+def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, visit):
+    desk = Desk(labelled)
+    desk.send_back("v00", "Look again")  # so that the next venue comes with shapes that would save
+    person = visit(serve(labelled), "?venue=v31")
+    person.click(*spot("v31"))
+    person.page.keyboard.press("Enter")
+    person.press("Enter", "Enter")
+    assert person.venue_id == "v00"
+    person.sees("Look again")
+    assert desk.standing("v00").state == "returned"
+    assert desk.standing("v31").counts.label.venue == town.label_of("v31").venue
+
+    person.look()
+    person.press("Enter")
+    assert desk.standing("v00").counts.label == desk.standing("v00").history[0].label
+
+
+def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled, serve, visit):
+    server = serve(unlabelled)
+    first = visit(server, name="first")
+    venue_id = first.venue_id
+    second = visit(server, name="second")
+    assert second.venue_id != venue_id
+
+    second.go(f"?venue={venue_id}").sees("first has this venue open")
+    first.click(*spot(venue_id))
+    second.drag(spot(venue_id, -5, -5), spot(venue_id, 15, 35), holding="Shift")
+    first.press("Enter")
+    second.press("Enter")
+    second.map_says("first changed it too")
+    assert [r.author for r in Desk(unlabelled).standing(venue_id).history] == ["first", "second"]
+
+    first.page.get_by_role("button", name="Queue").click()
+    for category in ("cafe", "shop"):
+        first.choose("Category", category)
+        first.sees(f"{category} · FI")
+
+
+def test_a_blind_second_opinion_goes_to_a_reviewer(unlabelled, serve, visit):
+    (unlabelled.path / "settings.toml").write_text("second_opinion_share = 1")
+    server, desk = serve(unlabelled), Desk(unlabelled)
+    first = visit(server, name="first")
+    for venue_id in ("v00", "v10"):
+        first.go(f"?venue={venue_id}").click(*spot(venue_id))
+        first.press("Enter")
+    second = visit(server, name="second")
+    for _ in range(2):
+        venue_id = second.venue_id
+        assert venue_id in ("v00", "v10")
+        assert second.work["venue"] is None
+        second.drag(spot(venue_id, -5, -5), spot(venue_id, 8, 35), holding="Shift")
+        second.press("Enter")
+
+    reviewer = visit(server, "disputes?venue=v00", name="third")
+    reviewer.sees("First: first. Second: second. 2 waiting.")
+    reviewer.wait_for_map().press("2", "Enter")
+    assert overlap(desk.standing("v00").counts.label.venue, town.box(10, 10, 18, 40)) > 0.9
+
+    assert reviewer.venue_id == "v10"
+    reviewer.press("k")
+    reviewer.page.keyboard.type("Wrong shop\n")
+    reviewer.look()
+    reviewer.map.get_by_role("button", name="Return").click()
+    reviewer.sees("No disputes")
+    assert desk.standing("v10").history[-1].note == "Wrong shop"
+
+    reviewer.menu("Progress")
+    reviewer.sees("1 of 32")
+    reviewer.has_cell("second")
+
+
+def test_tiles_are_the_only_outside_request(unlabelled, serve, visit):
+    person = visit(serve(unlabelled, tiles=True)).wait_for_map()
+    credit = person.map.locator(".leaflet-control-attribution")
+    expect(credit).to_contain_text("OpenStreetMap")
+    person.press("m")
+    expect(credit).to_contain_text("Esri")
+    person.press("m")
+    person.settle()
+    hosts = {url.split("/")[2] for url in person.outside}  # the test stopped each of them
+    assert hosts == {"tile.openstreetmap.org", "server.arcgisonline.com"}
+    person.outside.clear()
+
+
+def test_a_teams_own_tiles(unlabelled, serve, visit):
+    asked = []
+
+    class Tiles(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tiles) as tiles:
+        Thread(target=tiles.serve_forever).start()
+        try:
+            url = f"http://127.0.0.1:{tiles.server_port}/ours/{{z}}/{{x}}/{{y}}.png"
+            (unlabelled.path / "settings.toml").write_text(
+                f'tile_url = "{url}"\ntile_credit = "<Us>"'
+            )
+            person = visit(serve(unlabelled, tiles=True)).wait_for_map()
+            expect(person.map.locator(".leaflet-control-attribution")).to_contain_text("<Us>")
+            person.settle()
+        finally:
+            tiles.shutdown()
+    assert asked[0].startswith("/ours/1")
