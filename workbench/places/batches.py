@@ -1,0 +1,49 @@
+"""Reading tables that are no check-in files, with the same care for their cells."""
+
+from collections.abc import Callable
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.data.duck import Duck, text
+from workbench.data.reading.cells import Raw
+from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
+
+
+def read_rows(
+    duck: Duck, table: Table, columns: dict[str, str], select: Callable[[Raw], str]
+) -> pd.DataFrame:
+    """`row`, `checkin_id` and what is selected, a batch at a time to spare the memory."""
+    if twice := [column for column in columns.values() if table.columns.count(column) > 1]:
+        raise UnreadableError(f"two columns are named {twice[0]!r}. Rename or remove one.")
+    parts = []
+    for batch in filter(len, table.batches()):
+        nothing = pa.nulls(len(batch), pa.string())
+        wanted = {"row": ROW, "broken": BROKEN, **columns}
+        cells = {f: batch[c] if c in batch.column_names else nothing for f, c in wanted.items()}
+        duck.register("raw", pa.table(cells))
+        raw = raw_of(duck)
+        is_empty = " AND ".join(f"{raw.text(field)} IS NULL" for field in columns)
+        is_header = " AND ".join(f"{raw.text(f)} = {text(c)}" for f, c in columns.items())
+        query = f"""SELECT row, {id_of_row(raw, table, columns)} AS id, {select(raw)} FROM raw
+            WHERE NOT ({is_empty} AND broken IS NULL) AND NOT coalesce({is_header}, false)"""
+        parts.append(duck.sql(query).to_arrow_table())
+    if not sum(map(len, parts)):
+        raise UnreadableError("it has no rows.")
+    rows = pa.concat_tables(parts).to_pandas().rename(columns={"id": "checkin_id"})
+    return rows if rows.row.is_monotonic_increasing else rows.sort_values("row", ignore_index=True)
+
+
+def id_of_row(raw: Raw, table: Table, columns: dict[str, str]) -> str:
+    """SQL for a row's id. A line with too few or too many cells still has one in its place."""
+    if "checkin_id" not in columns:
+        return "NULL::VARCHAR"
+    place = table.columns.index(columns["checkin_id"]) + 1
+    cell = f"regexp_split_to_array(broken, '[,;\t|]')[{place}]"
+    return f"""coalesce({raw.identifier("checkin_id")}, trim({cell}, ' "'))"""
+
+
+def raw_of(duck: Duck) -> Raw:
+    """The cells that are loaded into `raw`, after its `row` and `broken`."""
+    cells = duck.table("raw")
+    return Raw(duck, dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True)))

@@ -1,0 +1,38 @@
+"""Kaggle's Facebook V files: `row_id, x, y, accuracy, time, place_id`, in km and minutes."""
+
+import re
+
+import pandas as pd
+
+from workbench.data.duck import Duck
+from workbench.data.reading.cells import Raw
+from workbench.data.reading.table import Table
+from workbench.places.batches import read_rows
+
+_LONGEST_MINUTES = 1e8  # 190 years: anything later is no count of minutes
+
+
+def is_kaggle(columns: dict[str, str]) -> bool:
+    """By the file's column for each field. Without a `row_id`, x and y are taken for degrees."""
+    names = ",".join(columns.get(field, "") for field in ("checkin_id", "lon", "lat"))
+    return bool(re.fullmatch(r"row.?id,x,y", names, re.IGNORECASE))
+
+
+def read_kaggle(duck: Duck, table: Table, columns: dict[str, str]) -> pd.DataFrame:
+    """Every row, with what could be read of it and its `fault`. Minute 0 is 1970's first."""
+
+    def select(raw: Raw) -> str:
+        x, y, minutes = (raw.coordinate(field) for field in ("lon", "lat", "time"))
+        accuracy = raw.metres("accuracy", decimal_commas=raw.uses_decimal_commas("lat"))
+        return f"""{raw.identifier("venue_id")} AS venue_id, {x} * 1000 AS x_m, {y} * 1000 AS y_m,
+            {accuracy} AS accuracy_m,
+            if(abs({minutes}) < {_LONGEST_MINUTES}, make_timestamp(({minutes} * 6e7)::BIGINT), NULL)
+                AS instant,
+            CASE WHEN broken IS NOT NULL THEN 'not a whole row'
+                WHEN NOT coalesce(isfinite(x_m + y_m), false) THEN 'no readable position'
+                WHEN accuracy_m IS NULL AND {raw.given("accuracy")} THEN 'unreadable accuracy'
+                WHEN instant IS NULL AND {raw.given("time")} THEN 'a time that is not in minutes'
+            END AS fault"""
+
+    rows = read_rows(duck, table, columns, select)
+    return rows.rename(columns={"accuracy_m": "accuracy", "instant": "time"})

@@ -1,0 +1,168 @@
+"""P(venue, time): what the training check-ins say, and following it through later ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from workbench.arrays import Floats, Ints
+from workbench.places import chain
+from workbench.places.fixes import DAY_S, WEEK_S
+from workbench.places.threads import in_threads, slices
+
+_STEPS = 80
+_SAMPLE_VENUES = 400
+_CHOICES = (
+    (0.02, 0.05, 0.08, 0.11, 0.15, 0.2, 0.3, 0.45),  # drift
+    (0.0, 0.005, 0.015, 0.04, 0.07, 0.12, 0.2),  # pull
+    (0.001, 0.004, 0.01, 0.02, 0.05, 0.15),  # jump
+)
+
+
+@dataclass(frozen=True)
+class Popularity:
+    end_s: float
+    """The time of the last training check-in, at which step 0 ends."""
+    step_s: float
+    steps: Ints
+    """The steps that have training check-ins, which `counts` has by venue and step."""
+    counts: Ints
+    rates: Floats
+    """Each venue's share of all training check-ins."""
+    motion: Floats
+    """The chain's drift, pull and jump."""
+
+    @classmethod
+    def fit(cls, time_s: Floats, venue: Ints) -> Self:
+        rates, is_timed = np.bincount(venue) / len(venue), ~np.isnan(time_s)
+        time_s, venue = time_s[is_timed], venue[is_timed]
+        end_s, step_s = (time_s.max(), _step_s(time_s)) if len(time_s) else (0.0, DAY_S)
+        step = np.ceil((time_s - end_s) / step_s).astype(np.int64)
+        steps = np.unique(step)
+        cell = venue * len(steps) + np.searchsorted(steps, step)
+        counts = np.bincount(cell, minlength=len(rates) * len(steps)).reshape(len(rates), -1)
+        return cls(end_s, step_s, steps, counts, rates, _best_motion(steps, counts, rates))
+
+    def step_of(self, time_s: Floats) -> Ints:
+        """An unknown time counts as just after the training."""
+        return np.ceil(np.nan_to_num((time_s - self.end_s) / self.step_s, nan=1)).astype(np.int64)
+
+    @cached_property
+    def moves(self) -> Floats:
+        return chain.transitions(*self.motion)
+
+    def levels(self, steps: Ints) -> Floats:
+        """By venue and step, how many times its mean the training check-ins make its popularity."""
+        if not len(self.steps):
+            return np.ones((len(self.rates), len(steps)))
+        timeline = self.timeline(np.unique(steps))
+        return timeline.trained_levels()[:, np.searchsorted(timeline.steps, steps)]
+
+    def timeline(self, wanted: Ints) -> "Timeline":
+        """The `wanted` steps and any training steps after their start. The past is summed up."""
+        past = int(np.searchsorted(self.steps, wanted.min()))
+        steps = np.union1d(self.steps[past:], wanted)
+        counts = np.zeros((len(self.rates), len(steps)), np.float32)
+        counts[:, np.searchsorted(steps, self.steps[past:])] = self.counts[:, past:]
+        belief = np.tile(chain.first_belief(), (len(self.rates), 1))
+        exposure, gaps = self.counts[:, :past].sum(axis=0, dtype=float), _gaps(self.steps[:past])
+
+        def sum_up(some: slice) -> None:
+            likelihood = chain.weigh(_certain(self.counts[some, :past]), exposure, self.rates[some])
+            belief[some] = chain.forward(belief[some], likelihood, gaps, self.moves)[0][:, -1]
+
+        in_threads(sum_up, slices(len(self.rates) if past else 0, 256))
+        gaps = _gaps(np.append(self.steps[:past], steps))[past:]
+        return Timeline(steps, gaps, counts, belief, self.rates, self.moves)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The steps in which check-ins are to be ranked. Arrays run by venue, then by step."""
+
+    steps: Ints
+    gaps: Ints
+    counts: Floats
+    """Of training check-ins."""
+    belief: Floats
+    """About each venue's level before the first step."""
+    rates: Floats
+    moves: Floats
+
+    def no_evidence(self) -> Floats:
+        return _certain(np.zeros_like(self.counts))
+
+    def trained_levels(self) -> Floats:
+        return self.smooth(self.no_evidence(), np.zeros(len(self.steps), np.int64))[0]
+
+    def smooth(self, evidence: Floats, ranked: Ints) -> tuple[Floats, Floats]:
+        """Each level's mean and variance, given training and the `ranked` rows of every step."""
+        mean, variance = np.empty((2, *self.counts.shape))
+        moves_back = np.ascontiguousarray(self.moves.swapaxes(1, 2))
+
+        def smooth(some: slice) -> None:
+            likelihood = self._weigh(evidence[some], ranked, some, slice(None))
+            beliefs = chain.forward(self.belief[some], likelihood, self.gaps, self.moves)[0]
+            chain.backward(beliefs, likelihood, self.gaps, moves_back)
+            mean[some] = _expect(beliefs, chain.LEVELS)
+            variance[some] = _expect(beliefs, chain.LEVELS**2) - mean[some] ** 2
+
+        in_threads(smooth, slices(len(self.rates), 256))
+        return mean, variance
+
+    def forecast(self, belief: Floats, step: int) -> Floats:
+        """The mean levels in a step, from the belief before it."""
+        return _expect(belief, chain.LEVELS @ self.moves[self.gaps[step]])
+
+    def advance(self, belief: Floats, step: int, evidence: Floats, ranked: int) -> Floats:
+        """The belief after a step, given its training check-ins and its `ranked` rows."""
+        now = slice(step, step + 1)
+        likelihood = self._weigh(evidence, np.array([ranked]), slice(None), now)
+        return chain.forward(belief, likelihood, self.gaps[now], self.moves)[0][:, 0].copy()
+
+    @cached_property
+    def _trained(self) -> Floats:
+        return np.asarray(self.counts.sum(axis=0, dtype=float))
+
+    def _weigh(self, evidence: Floats, ranked: Ints, venues: slice, steps: slice) -> Floats:
+        both = evidence.copy()
+        both[..., [chain.SUM, chain.SQUARES]] += self.counts[venues, steps, None]
+        return chain.weigh(both, self._trained[steps] + ranked, self.rates[venues])
+
+
+def _expect(beliefs: Floats, values: Floats) -> Floats:
+    return np.asarray(np.einsum("...l,l", beliefs, values))
+
+
+def _certain(counts: Floats | Ints) -> Floats:
+    """The evidence of check-ins whose venues are known."""
+    return np.ascontiguousarray(np.stack([counts, counts, np.ones(counts.shape)], axis=-1))
+
+
+def _gaps(steps: Ints) -> Ints:
+    return np.minimum(np.diff(steps, prepend=steps[:1]), chain.LONGEST_GAP)
+
+
+def _step_s(time_s: Floats) -> float:
+    """Whole weeks, or whole days for a short history, so that no step favours some hours."""
+    wanted_s = np.ptp(np.quantile(time_s, [0.01, 0.99])) / _STEPS
+    unit_s = WEEK_S if wanted_s > 2 * DAY_S else DAY_S
+    return float(unit_s * max(1, round(wanted_s / unit_s)))
+
+
+def _best_motion(steps: Ints, counts: Ints, rates: Floats) -> Floats:
+    """Choose drift, pull and jump in turn, for the likelihood of a sample of venues' histories."""
+    sample, gaps = slice(None, None, len(rates) // _SAMPLE_VENUES + 1), _gaps(steps)
+    exposure = counts.sum(axis=0, dtype=float)
+    likelihood = chain.weigh(_certain(counts[sample]), exposure, rates[sample].copy())
+    belief = np.tile(chain.first_belief(), (len(likelihood), 1))
+
+    def fit(motion: list[float]) -> float:
+        moves = chain.transitions(motion[0], motion[1], motion[2], gaps.max(initial=0))
+        return chain.forward(belief, likelihood, gaps, moves)[1]
+
+    motion = [0.11, 0.015, 0.01]
+    for n in (0, 2, 1, 0):
+        motion = max(([*motion[:n], value, *motion[n + 1 :]] for value in _CHOICES[n]), key=fit)
+    return np.array(motion)

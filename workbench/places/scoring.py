@@ -1,0 +1,113 @@
+"""How well a ranking did, beside the baselines, and what each factor gave it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from workbench.arrays import Ints
+from workbench.places import baselines
+from workbench.places.factors import FACTORS
+from workbench.places.fixes import Fixes
+from workbench.places.model import PlaceModel
+from workbench.places.modes import Mode
+
+_NEIGHBOUR_SAMPLE = 20_000
+
+
+@dataclass(frozen=True)
+class Score:
+    checkins: int
+    map3: float
+    """The mean of 1, 1/2 or 1/3 for a right venue ranked first, second or third, and else 0."""
+    top1: float
+
+    @classmethod
+    def of(cls, ranked: Ints, truth: Ints) -> Self:
+        """A truth of -1 is a venue that the training never saw, which no ranking gets right.
+
+        >>> Score.of(np.array([[4, 5, 6], [4, 5, -1], [4, 5, -1]]), np.array([4, 5, -1]))
+        Score(checkins=3, map3=0.5, top1=0.3333333333333333)
+        """
+        hits = (ranked == truth[:, None]) & (ranked >= 0)
+        return cls(
+            len(truth), float((hits / [1, 2, 3]).sum(axis=1).mean()), float(hits[:, 0].mean())
+        )
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    scope: str
+    methods: dict[str, Score]
+    factors: dict[str, Score]
+    """With each factor and all those before it."""
+
+    def __str__(self) -> str:
+        lines = [self.scope, "", f"{'Method':<20}{'MAP@3':>8}{'Top-1':>8}{'Check-ins':>12}"]
+        for name, score in self.methods.items():
+            lines.append(f"{name:<20}{score.map3:>8.4f}{score.top1:>8.4f}{score.checkins:>12,}")
+        lines += ["", f"{'Factor':<20}{'MAP@3':>8}{'Top-1':>8}{'Adds':>12}"]
+        before = None
+        for name, score in self.factors.items():
+            label, adds = (
+                (f"+ {name}", f"{score.map3 - before.map3:+.4f}") if before else (name, "")
+            )
+            lines.append(f"{label:<20}{score.map3:>8.4f}{score.top1:>8.4f}{adds:>12}".rstrip())
+            before = score
+        return "\n".join(lines)
+
+
+def score_baselines(
+    model: PlaceModel, train: pd.DataFrame, fixes: Fixes, truth: Ints
+) -> dict[str, Callable[[], Score]]:
+    """For each baseline, a function that runs it. Nearest neighbours is slow and gets a sample."""
+    known, venue = model.fixes(train), model.numbers_of(train.venue_id)
+    order = known.order_by(venue + 1)
+    order = order[(known.is_located & (venue >= 0))[order]]
+    known, venue = known[order], venue[order]
+    sample = np.argsort(fixes.fingerprints())[:_NEIGHBOUR_SAMPLE]
+    vote = partial(baselines.nearest_neighbours, spread_m=model.factors.space.typical_m)
+    return {
+        "nearest neighbours": lambda: Score.of(vote(known, venue, fixes[sample]), truth[sample]),
+        "nearest place": lambda: Score.of(baselines.nearest_place(known, venue, fixes), truth),
+    }
+
+
+def score_ranking(
+    model: PlaceModel,
+    train: pd.DataFrame,
+    fixes: Fixes,
+    ranked: Ints,
+    answers: pd.Series,
+    *,
+    mode: Mode,
+    passes: int,
+    scope: str,
+    progress: Callable[[float], None],
+) -> Scorecard:
+    """Score the rows that have an answer. `ranked` is what `model` gave for `fixes` in `mode`."""
+    is_answered = answers.notna().to_numpy()
+    truth = model.numbers_of(answers[is_answered])
+    runs = score_baselines(model, train, fixes[is_answered], truth)
+    methods = {str(mode): Score.of(ranked[is_answered], truth)}
+    methods |= {name: runs.pop(name)() for name in list(runs)}
+
+    present = [name for name in FACTORS if _is_present(name, model, fixes)]
+    factors = {}
+    for n, name in enumerate(present[:-1], 1):
+        progress(n / len(present))
+        partly = model.rank_fixes(fixes, mode=mode, passes=passes, using=present[:n])
+        factors[name] = Score.of(partly.venue[is_answered], truth)
+    return Scorecard(scope, methods, factors | {present[-1]: methods[mode]})
+
+
+def _is_present(factor: str, model: PlaceModel, fixes: Fixes) -> bool:
+    """Whether the training and the ranked check-ins both have the column that a factor needs."""
+    if factor in ("hour", "weekday"):
+        return len(model.factors.popularity.steps) > 0 and not np.isnan(fixes.time_s).all()
+    if factor == "accuracy":
+        return model.factors.accuracy.bins.count > 1 and not np.isnan(fixes.accuracy_m).all()
+    return True

@@ -1,0 +1,36 @@
+"""Writing a ranking in Kaggle's submission format."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.arrays import Ints
+from workbench.data.files import replacing
+from workbench.errors import WorkbenchError
+
+_ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
+
+
+def check_submission(path: Path) -> None:
+    """Refuse a file name that cannot be written, before the work that would fill it."""
+    if not path.name.lower().endswith(_ENDINGS):
+        endings = ", ".join(_ENDINGS)
+        raise WorkbenchError(f"Cannot write {path}: end the name with one of {endings}.")
+    if not path.parent.is_dir():
+        raise WorkbenchError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def write_submission(row_ids: pd.Series, venue_ids: pd.Index, ranked: Ints, path: Path) -> None:
+    """`row_id,place_id`, whole or not at all. Ids go out exactly as they came in."""
+    names = pa.array(venue_ids, pa.large_string())
+    places = [names.take(pa.array(column, mask=column < 0)) for column in ranked.T]
+    space = pa.scalar(" ", pa.large_string())
+    joined = pc.binary_join_element_wise(*places, space, null_handling="skip")
+    table = pd.DataFrame({"row_id": row_ids.array, "place_id": joined.to_pandas()})
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".parquet":
+            table.to_parquet(draft, index=False)
+        else:
+            table.to_csv(draft, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",")
