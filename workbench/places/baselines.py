@@ -1,4 +1,7 @@
-"""What the model is measured against. Each gives three venues per check-in, with -1 for none."""
+"""What the model is measured against.
+
+Each takes the fixes and venues of `lay_out`, and gives three venues per check-in, -1 for none.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,12 +9,13 @@ from scipy.spatial import KDTree
 
 from workbench.arrays import Floats, Ints
 from workbench.places.fixes import DAY_S, WEEK_S, Fixes
+from workbench.places.space import typical_spread_m
 from workbench.places.threads import in_threads, slices
 
 _NEIGHBOURS = 36
 _VOTE_POWER = -2.2
 _YEAR_S = 365 * DAY_S
-# The weights that Kaggle's entrants settled on, with position restated in a venue's spreads.
+# Weights that suit Kaggle's data, with those of x and y restated in a typical venue's spreads.
 _PER_SPREAD, _PER_ACCURACY_DECADE, _PER_YEAR = 65, 127, 56
 _PER_CYCLE = {DAY_S: 64, WEEK_S: 26, _YEAR_S: 34}
 _TREE_CHECKINS = 3_000_000
@@ -26,11 +30,12 @@ def nearest_place(known: Fixes, venue: Ints, asked: Fixes) -> Ints:
     return best
 
 
-def nearest_neighbours(known: Fixes, venue: Ints, asked: Fixes, spread_m: Floats) -> Ints:
+def nearest_neighbours(known: Fixes, venue: Ints, asked: Fixes) -> Ints:
     """The venues that the 36 most similar check-ins vote for, by Manhattan distance."""
     best, located = np.full((len(asked), 3), -1), np.flatnonzero(asked.is_located)
     if not len(located):
         return best
+    spread_m = typical_spread_m(known.xy, venue)
     # A feature that either side lacks is left out, and a single gap counts as the mean.
     sample = _features(known[:: len(known) // 10_000 + 1], spread_m)
     points = _features(asked[located], spread_m)

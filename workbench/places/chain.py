@@ -45,17 +45,26 @@ def transitions(drift: float, pull: float, jump: float, longest_gap: int = LONGE
     return np.ascontiguousarray(np.swapaxes(powers, 1, 2))
 
 
+def certain(counts: Floats | Ints) -> Floats:
+    """The evidence of check-ins whose venues are known."""
+    return np.ascontiguousarray(np.stack([counts, counts, np.ones(counts.shape)], axis=-1))
+
+
 @kernel
-def weigh(evidence: Floats, exposure: Floats, rates: Floats) -> Floats:
-    """By venue, step and level, the likelihood of the evidence, scaled to at most 1."""
-    result = np.ones((len(rates), len(exposure), len(LEVELS)))
-    for venue, step in np.ndindex(len(rates), len(exposure)):
+def weigh(evidence: Floats, expected: Floats) -> Floats:
+    """By venue, step and level, the likelihood of the evidence, scaled to at most 1.
+
+    `expected` is the number of check-ins that a venue would have had in a step at level 1.
+    """
+    venues, steps = expected.shape
+    result = np.ones((venues, steps, len(LEVELS)))
+    for venue, step in np.ndindex(venues, steps):
         total, scale = evidence[venue, step, SUM], 1 / evidence[venue, step, ASSUMED]
         typical = min(evidence[venue, step, SQUARES] / total, 1.0) if total > 1e-9 else 1.0
         best = -np.inf
         for n, level in enumerate(LEVELS):
             gain = np.log(np.float32(1 - typical + typical * level * scale)) * total / typical
-            result[venue, step, n] = gain - level * rates[venue] * exposure[step]
+            result[venue, step, n] = gain - level * expected[venue, step]
             best = max(best, result[venue, step, n])
         for n in range(len(LEVELS)):
             result[venue, step, n] = np.exp(np.float32(max(result[venue, step, n] - best, -60)))

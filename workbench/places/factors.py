@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from workbench.places.threads import in_threads, kernel, slices
 FACTORS = ("position", "hour", "weekday", "accuracy", "popularity")
 SHORTLIST = 16
 _ACCURACY_BINS = 24
+_COVERAGE_CHECKINS = 16  # per venue
 _TILE_CHECKINS = 4096
 
 
@@ -28,19 +29,28 @@ class Factors:
     weekday: Habit
     accuracy: Habit
     popularity: Popularity
+    coverage: Floats
+    """By venue, its probability within shortlists over its whole probability.
+
+    Among crowded neighbours a quiet venue often misses the shortlist. Unless that is allowed for,
+    it seems to have lost its visitors.
+    """
 
     @classmethod
     def fit(cls, fixes: Fixes, venue: Ints) -> Self:
         """The rows must be in `Fixes.order_by(venue)`, and every venue must have one."""
         venues = int(venue[-1]) + 1
         devices = Bins.of_equal_shares(fixes.accuracy_m, _ACCURACY_BINS)
-        return cls(
+        factors = cls(
             hour=Habit.fit(HOURS, fixes.clock_s, venue, venues),
             weekday=Habit.fit(WEEKDAYS, fixes.clock_s, venue, venues),
             accuracy=Habit.fit(devices, fixes.accuracy_m, venue, venues),
             popularity=Popularity.fit(fixes.time_s, venue),
             space=Space.fit(fixes, venue),
+            coverage=np.ones(venues),
         )
+        sample = fixes[:: max(1, len(fixes) // (venues * _COVERAGE_CHECKINS))]
+        return replace(factors, coverage=factors._measure_coverage(sample))
 
     def of(self, fixes: Fixes, pairs: Pairs) -> dict[str, Floats]:
         """Each factor for each pair. Popularity is the venue's mean: the modes add its course."""
@@ -78,6 +88,15 @@ class Factors:
 
         in_threads(narrow, slices(len(order), _TILE_CHECKINS))
         return venue, score  # type: ignore[return-value]
+
+    def _measure_coverage(self, fixes: Fixes) -> Floats:
+        within, whole = np.full((2, len(self.coverage)), 0.1)
+        for rows in slices(len(fixes), 16 * _TILE_CHECKINS):
+            venue, score = self.shortlist(fixes[rows], size=6 * SHORTLIST)
+            for total, size in ((within, SHORTLIST), (whole, None)):
+                probability = score[:, :size] / score[:, :size].sum(axis=1, keepdims=True)
+                total += np.bincount(venue[:, :size].ravel(), probability.ravel(), len(total))
+        return np.asarray(within / whole)
 
 
 @kernel

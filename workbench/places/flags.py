@@ -7,8 +7,6 @@ from workbench.arrays import Floats, Ints
 from workbench.places.fixes import Fixes, degrees, require
 from workbench.places.model import PlaceModel
 
-FLAG_PROBABILITY = 0.5
-FLAG_ODDS = 10
 _FOLDS = 5
 
 
@@ -45,9 +43,9 @@ def judge_credits(checkins: pd.DataFrame, *, timezone: str | None = None) -> pd.
     return pd.DataFrame(columns, index=checkins.index)
 
 
-def flag_credits(judged: pd.DataFrame) -> pd.Series:
-    """Whether one other venue outweighs all the rest together, and the own one ten times over."""
-    least = np.maximum(FLAG_PROBABILITY, FLAG_ODDS * judged.own_probability)
+def flag_credits(judged: pd.DataFrame, *, probability: float = 0.5, odds: float = 10) -> pd.Series:
+    """Whether the other venue has over that `probability`, and over `odds` times the own one's."""
+    least = np.maximum(probability, odds * judged.own_probability)
     return (judged.other_probability > least).rename("flagged")
 
 

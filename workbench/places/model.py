@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, get_args
-from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,9 @@ import pandas as pd
 from workbench.arrays import Floats, Ints
 from workbench.errors import WorkbenchError
 from workbench.places import modes, storage
-from workbench.places.atlas import Atlas
 from workbench.places.factors import FACTORS, SHORTLIST, Factors
-from workbench.places.fixes import Fixes, degrees, require
+from workbench.places.fixes import Fixes
+from workbench.places.layout import Layout, lay_out
 from workbench.places.modes import Mode, Shortlists
 from workbench.places.threads import in_threads, slices
 
@@ -29,35 +28,16 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class PlaceModel:
-    """Naive Bayes over position, hour, weekday, accuracy and popularity at the time.
+class PlaceModel(Layout):
+    """Naive Bayes over position, hour, weekday, accuracy and popularity at the time."""
 
-    Check-ins have `lat` and `lon` (or `x_m` and `y_m` on a plane), and may have `time` and
-    `accuracy`. A time with no zone is local time. One with a zone is turned into local time by
-    `timezone` (by default the training times' own, unless that is UTC), or else by a column
-    `utc_offset_s`, or else by the sun at its longitude.
-    """
-
-    venue_ids: pd.Index
-    atlas: Atlas | None
-    timezone: str | None
     factors: Factors
 
     @classmethod
     def fit(cls, checkins: pd.DataFrame, *, timezone: str | None = None) -> Self:
         """Learn from the check-ins that have a `venue_id` and a position."""
-        require(checkins, "venue_id")
-        if timezone and timezone not in available_timezones():
-            raise WorkbenchError(f"There is no time zone {timezone!r}. Use one like Europe/Oslo.")
-        timezone = timezone or _zone_of(checkins)
-        atlas = None if "x_m" in checkins else Atlas.covering(*degrees(checkins))
-        fixes = Fixes.of(checkins, atlas, timezone)
-        venue, venue_ids = _number(checkins.venue_id.where(fixes.is_located))
-        order = fixes.order_by(venue + 1)[np.count_nonzero(venue < 0) :]
-        if not len(order):
-            raise WorkbenchError("No check-in has both a venue_id and a position to learn from.")
-        fixes, venue = fixes[order], venue[order]
-        return cls(venue_ids, atlas, timezone, Factors.fit(fixes, venue))
+        layout, fixes, venue = lay_out(checkins, timezone)
+        return cls(layout.venue_ids, layout.atlas, layout.timezone, Factors.fit(fixes, venue))
 
     def rank(
         self, checkins: pd.DataFrame, *, mode: Mode = "static", top: int = 3, passes: int = 20
@@ -71,14 +51,6 @@ class PlaceModel:
             "probability": ranking.probability[row, place].astype(float),
         }
         return pd.DataFrame(columns, index=checkins.index[row])
-
-    def fixes(self, checkins: pd.DataFrame) -> Fixes:
-        return Fixes.of(checkins, self.atlas, self.timezone)
-
-    def numbers_of(self, venue_ids: pd.Series) -> Ints:
-        """Each id's place in `venue_ids`, and -1 for one that the model does not know."""
-        number, distinct = _number(venue_ids)
-        return np.append(self.venue_ids.get_indexer(distinct), -1)[number]
 
     def rank_fixes(
         self,
@@ -97,7 +69,7 @@ class PlaceModel:
             return Ranking(np.empty((0, top), int), np.empty((0, top)))
         popularity = self.factors.popularity
         steps = popularity.step_of(fixes.time_s)
-        timeline = popularity.timeline(np.unique(steps))
+        timeline = popularity.timeline(np.unique(steps), self.factors.coverage)
         step = np.searchsorted(timeline.steps, steps)
         order = fixes.order_by(step)
         fixes = fixes[order]
@@ -134,19 +106,6 @@ def check_settings(mode: str, passes: int, top: int = 3) -> None:
     for name, value in (("passes", passes), ("top", top)):
         if value < 1:
             raise WorkbenchError(f"{name} must be 1 or more, not {value}.")
-
-
-def _zone_of(checkins: pd.DataFrame) -> str | None:
-    """The named zone that the times are in, unless it is UTC, which says nothing of the place."""
-    zone = getattr(getattr(checkins.dtypes.get("time"), "tz", None), "key", None)
-    return None if zone in ("UTC", "Etc/UTC") else zone
-
-
-def _number(ids: pd.Series) -> tuple[Ints, pd.Index]:
-    """Number the ids in their order as text, with -1 for none."""
-    seen, distinct = pd.factorize(ids)
-    number, venue_ids = pd.factorize(distinct.astype("str"), sort=True)
-    return np.append(number, -1)[seen], venue_ids
 
 
 def _best(lists: Shortlists, order: Ints, top: int) -> tuple[Ints, Floats]:

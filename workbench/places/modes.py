@@ -9,13 +9,13 @@ import numpy as np
 
 from workbench.arrays import Bools, Floats, Ints
 from workbench.places.chain import ASSUMED, SQUARES, SUM
-from workbench.places.popularity import Timeline
 from workbench.places.threads import in_threads, kernel
+from workbench.places.timeline import Timeline
 
 Mode = Literal["multipass", "online", "static"]
 
-_SETTLED = 2e-4  # the share of the probability that a pass must move for another to follow
-_DAMPING = 0.25
+_SETTLED = 5e-4  # the share of the probability that a pass must move for another to follow
+_DAMPING = 0.65
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""P(venue, time): what the training check-ins say, and following it through later ones."""
+"""P(venue, time): what the training check-ins say about each venue's rise and fall."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from workbench.arrays import Floats, Ints
 from workbench.places import chain
 from workbench.places.fixes import DAY_S, WEEK_S
 from workbench.places.threads import in_threads, slices
+from workbench.places.timeline import Timeline
 
 _STEPS = 80
 _SAMPLE_VENUES = 400
@@ -56,10 +57,10 @@ class Popularity:
         """By venue and step, how many times its mean the training check-ins make its popularity."""
         if not len(self.steps):
             return np.ones((len(self.rates), len(steps)))
-        timeline = self.timeline(np.unique(steps))
+        timeline = self.timeline(np.unique(steps), np.ones(len(self.rates)))
         return timeline.trained_levels()[:, np.searchsorted(timeline.steps, steps)]
 
-    def timeline(self, wanted: Ints) -> "Timeline":
+    def timeline(self, wanted: Ints, coverage: Floats) -> Timeline:
         """The `wanted` steps and any training steps after their start. The past is summed up."""
         past = int(np.searchsorted(self.steps, wanted.min()))
         steps = np.union1d(self.steps[past:], wanted)
@@ -69,75 +70,13 @@ class Popularity:
         exposure, gaps = self.counts[:, :past].sum(axis=0, dtype=float), _gaps(self.steps[:past])
 
         def sum_up(some: slice) -> None:
-            likelihood = chain.weigh(_certain(self.counts[some, :past]), exposure, self.rates[some])
+            expected = np.outer(self.rates[some], exposure)
+            likelihood = chain.weigh(chain.certain(self.counts[some, :past]), expected)
             belief[some] = chain.forward(belief[some], likelihood, gaps, self.moves)[0][:, -1]
 
         in_threads(sum_up, slices(len(self.rates) if past else 0, 256))
         gaps = _gaps(np.append(self.steps[:past], steps))[past:]
-        return Timeline(steps, gaps, counts, belief, self.rates, self.moves)  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """The steps in which check-ins are to be ranked. Arrays run by venue, then by step."""
-
-    steps: Ints
-    gaps: Ints
-    counts: Floats
-    """Of training check-ins."""
-    belief: Floats
-    """About each venue's level before the first step."""
-    rates: Floats
-    moves: Floats
-
-    def no_evidence(self) -> Floats:
-        return _certain(np.zeros_like(self.counts))
-
-    def trained_levels(self) -> Floats:
-        return self.smooth(self.no_evidence(), np.zeros(len(self.steps), np.int64))[0]
-
-    def smooth(self, evidence: Floats, ranked: Ints) -> tuple[Floats, Floats]:
-        """Each level's mean and variance, given training and the `ranked` rows of every step."""
-        mean, variance = np.empty((2, *self.counts.shape))
-        moves_back = np.ascontiguousarray(self.moves.swapaxes(1, 2))
-
-        def smooth(some: slice) -> None:
-            likelihood = self._weigh(evidence[some], ranked, some, slice(None))
-            beliefs = chain.forward(self.belief[some], likelihood, self.gaps, self.moves)[0]
-            chain.backward(beliefs, likelihood, self.gaps, moves_back)
-            mean[some] = _expect(beliefs, chain.LEVELS)
-            variance[some] = _expect(beliefs, chain.LEVELS**2) - mean[some] ** 2
-
-        in_threads(smooth, slices(len(self.rates), 256))
-        return mean, variance
-
-    def forecast(self, belief: Floats, step: int) -> Floats:
-        """The mean levels in a step, from the belief before it."""
-        return _expect(belief, chain.LEVELS @ self.moves[self.gaps[step]])
-
-    def advance(self, belief: Floats, step: int, evidence: Floats, ranked: int) -> Floats:
-        """The belief after a step, given its training check-ins and its `ranked` rows."""
-        now = slice(step, step + 1)
-        likelihood = self._weigh(evidence, np.array([ranked]), slice(None), now)
-        return chain.forward(belief, likelihood, self.gaps[now], self.moves)[0][:, 0].copy()
-
-    @cached_property
-    def _trained(self) -> Floats:
-        return np.asarray(self.counts.sum(axis=0, dtype=float))
-
-    def _weigh(self, evidence: Floats, ranked: Ints, venues: slice, steps: slice) -> Floats:
-        both = evidence.copy()
-        both[..., [chain.SUM, chain.SQUARES]] += self.counts[venues, steps, None]
-        return chain.weigh(both, self._trained[steps] + ranked, self.rates[venues])
-
-
-def _expect(beliefs: Floats, values: Floats) -> Floats:
-    return np.asarray(np.einsum("...l,l", beliefs, values))
-
-
-def _certain(counts: Floats | Ints) -> Floats:
-    """The evidence of check-ins whose venues are known."""
-    return np.ascontiguousarray(np.stack([counts, counts, np.ones(counts.shape)], axis=-1))
+        return Timeline(steps, gaps, counts, belief, self.rates, coverage, self.moves)  # type: ignore[arg-type]
 
 
 def _gaps(steps: Ints) -> Ints:
@@ -154,8 +93,8 @@ def _step_s(time_s: Floats) -> float:
 def _best_motion(steps: Ints, counts: Ints, rates: Floats) -> Floats:
     """Choose drift, pull and jump in turn, for the likelihood of a sample of venues' histories."""
     sample, gaps = slice(None, None, len(rates) // _SAMPLE_VENUES + 1), _gaps(steps)
-    exposure = counts.sum(axis=0, dtype=float)
-    likelihood = chain.weigh(_certain(counts[sample]), exposure, rates[sample].copy())
+    expected = np.outer(rates[sample], counts.sum(axis=0))
+    likelihood = chain.weigh(chain.certain(counts[sample]), expected)
     belief = np.tile(chain.first_belief(), (len(likelihood), 1))
 
     def fit(motion: list[float]) -> float:

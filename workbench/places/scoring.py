@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,10 +11,14 @@ from workbench.arrays import Ints
 from workbench.places import baselines
 from workbench.places.factors import FACTORS
 from workbench.places.fixes import Fixes
+from workbench.places.layout import lay_out
 from workbench.places.model import PlaceModel
 from workbench.places.modes import Mode
 
-_NEIGHBOUR_SAMPLE = 20_000
+_BASELINES = {
+    "nearest neighbours": (baselines.nearest_neighbours, 20_000),
+    "nearest place": (baselines.nearest_place, None),
+}
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,8 @@ class Score:
         Score(checkins=3, map3=0.5, top1=0.3333333333333333)
         """
         hits = (ranked == truth[:, None]) & (ranked >= 0)
-        return cls(
-            len(truth), float((hits / [1, 2, 3]).sum(axis=1).mean()), float(hits[:, 0].mean())
-        )
+        shares = hits.mean(axis=0)
+        return cls(len(truth), float(np.sum(shares / [1, 2, 3])), float(shares[0]))
 
 
 @dataclass(frozen=True)
@@ -52,28 +54,18 @@ class Scorecard:
         lines += ["", f"{'Factor':<20}{'MAP@3':>8}{'Top-1':>8}{'Adds':>12}"]
         before = None
         for name, score in self.factors.items():
-            label, adds = (
-                (f"+ {name}", f"{score.map3 - before.map3:+.4f}") if before else (name, "")
-            )
+            label = f"+ {name}" if before else name
+            adds = f"{score.map3 - before.map3:+.4f}" if before else ""
             lines.append(f"{label:<20}{score.map3:>8.4f}{score.top1:>8.4f}{adds:>12}".rstrip())
             before = score
         return "\n".join(lines)
 
 
-def score_baselines(
-    model: PlaceModel, train: pd.DataFrame, fixes: Fixes, truth: Ints
-) -> dict[str, Callable[[], Score]]:
-    """For each baseline, a function that runs it. Nearest neighbours is slow and gets a sample."""
-    known, venue = model.fixes(train), model.numbers_of(train.venue_id)
-    order = known.order_by(venue + 1)
-    order = order[(known.is_located & (venue >= 0))[order]]
-    known, venue = known[order], venue[order]
-    sample = np.argsort(fixes.fingerprints())[:_NEIGHBOUR_SAMPLE]
-    vote = partial(baselines.nearest_neighbours, spread_m=model.factors.space.typical_m)
-    return {
-        "nearest neighbours": lambda: Score.of(vote(known, venue, fixes[sample]), truth[sample]),
-        "nearest place": lambda: Score.of(baselines.nearest_place(known, venue, fixes), truth),
-    }
+def score_baseline(name: str, known: Fixes, venue: Ints, asked: Fixes, truth: Ints) -> Score:
+    """A slow baseline is scored on a sample of the check-ins."""
+    rank, most = _BASELINES[name]
+    sample = np.argsort(asked.fingerprints())[:most]
+    return Score.of(rank(known, venue, asked[sample]), truth[sample])
 
 
 def score_ranking(
@@ -91,9 +83,11 @@ def score_ranking(
     """Score the rows that have an answer. `ranked` is what `model` gave for `fixes` in `mode`."""
     is_answered = answers.notna().to_numpy()
     truth = model.numbers_of(answers[is_answered])
-    runs = score_baselines(model, train, fixes[is_answered], truth)
     methods = {str(mode): Score.of(ranked[is_answered], truth)}
-    methods |= {name: runs.pop(name)() for name in list(runs)}
+    _, known, venue = lay_out(train, model.timezone)
+    for name in _BASELINES:
+        methods[name] = score_baseline(name, known, venue, fixes[is_answered], truth)
+    del known, venue  # as big as the training file
 
     present = [name for name in FACTORS if _is_present(name, model, fixes)]
     factors = {}

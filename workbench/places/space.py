@@ -17,7 +17,7 @@ from workbench.places.threads import in_threads, slices
 _GRADES = 10
 _NEAREST_SPOTS = 32
 _SAMPLE_CHECKINS = 100_000
-_SCATTER_ROUNDS = 3
+_SCATTER_ROUNDS = 2
 _FINEST_M, _UNKNOWN_SPREAD_M = 1.0, 15.0
 _HISTOGRAM_SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 
@@ -42,7 +42,7 @@ class Space:
         rows, sampled = _sample(venue)
         sample, is_held = fixes[rows], np.diff(sampled, prepend=-1) == 0
         is_held &= np.arange(len(rows)) % 5 == 0
-        typical_m = _typical_spread_m(sample.xy, sampled)
+        typical_m = typical_spread_m(sample.xy, sampled)
         grades = Bins.of_equal_shares(sample.accuracy_m, _GRADES)
         weights = scatter.first_weights(grades.count + 1)
         seen, owner = sample[~is_held], sampled[~is_held]
@@ -112,7 +112,7 @@ class Space:
             offsets = starts[some.start : some.stop + 1]
             return mixtures.fit_spots(fixes.xy, grade, offsets, table, typical_m)
 
-        spots, sizes = zip(*in_threads(fit, slices(len(counts), 64)), strict=True)
+        spots, sizes = zip(*in_threads(fit, slices(len(counts), 32)), strict=True)
         offsets = np.append(0, np.cumsum(np.concatenate(sizes)))
         # Scott's rule. A cell, smoothed by the spline, has a deviation of its side over root 3.
         cell_m = np.maximum(typical_m * np.median(counts) ** (-1 / 6) * np.sqrt(3), _FINEST_M)
@@ -137,7 +137,7 @@ def _sample(venue: Ints) -> tuple[Ints, Ints]:
     return rows, venue[rows] // stride
 
 
-def _typical_spread_m(xy: Floats, venue: Ints) -> Floats:
+def typical_spread_m(xy: Floats, venue: Ints) -> Floats:
     """From the gaps between random pairs of one venue's fixes, which need no centre to be known."""
     gaps_m = np.abs(np.diff(xy, axis=0))[np.diff(venue) == 0]
     if not len(gaps_m):

@@ -1,0 +1,119 @@
+"""Score and time `workbench rank` and its baselines, each as a whole process.
+
+    python -m benchmarks.ranking --kaggle FOLDER [--full-size] [--checkins FILE]
+
+FOLDER has train.csv.gz, test.csv.gz and answers.csv.gz in Kaggle's format. FILE has ordinary
+check-ins with times, of which the last quarter is ranked from the rest.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import duckdb
+
+from benchmarks.ranking_cases import Case, split_by_time, tile, yardstick_s
+
+MODES = ("static", "online", "multipass")
+BASELINES = ("nearest place", "nearest neighbours")
+RANK = (sys.executable, "-m", "workbench", "rank")
+BASELINE = (sys.executable, "-m", "benchmarks.ranking_baseline")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Usage:
+    printed: str
+    cpu_s: float
+    wall_s: float
+    peak_mb: float
+
+
+def run(*command: str | Path) -> Usage:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        printed = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {' '.join(map(str, command))}")
+    cpu_s, wall_s = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
+    return Usage(printed, cpu_s, wall_s, usage.ru_maxrss / 1024)
+
+
+def score(submission: Path, answers: Path) -> tuple[int, float, float]:
+    """Check-ins, MAP@3 and top-1, worked out from the files and not by the code under test."""
+    query = """SELECT count(*), avg(coalesce(1 / place, 0)), avg(coalesce(place = 1, false)::INT)
+        FROM (SELECT list_position(string_split(s.place_id, ' ')[:3], a.place_id) AS place
+            FROM read_csv($answers, all_varchar = true) AS a
+            LEFT JOIN read_csv($submission, all_varchar = true) AS s USING (row_id))"""
+    files = {"answers": str(answers), "submission": str(submission)}
+    return duckdb.connect().execute(query, files).fetchall()[0]
+
+
+def apart(function: Callable[..., Result], *arguments: object) -> Result:
+    """Call in another process. A command's peak memory starts from the peak of this one."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def report(case: Case, methods: Iterable[str], scratch: Path, yardstick: float | None) -> None:
+    print(f"\n{case.title}")
+    print(
+        f"{'Method':<20}{'Check-ins':>11}{'MAP@3':>8}{'Top-1':>8}{'CPU s':>8}{'Wall s':>8}"
+        f"{'Peak MB':>9}{'Yardsticks' if yardstick else '':>12}"
+    )
+    for method in methods:
+        if method in MODES:
+            output = scratch / "submission.csv"
+            usage = run(*RANK, case.train, case.test, "--output", output, "--mode", method)
+            checkins, map3, top1 = apart(score, output, case.answers)
+        else:
+            usage = run(*BASELINE, method, case.train, case.test, case.answers)
+            checkins, map3, top1 = json.loads(usage.printed)
+        share = f"{usage.cpu_s / yardstick:.3f}" if yardstick else ""
+        print(
+            f"{method:<20}{checkins:>11,}{map3:>8.4f}{top1:>8.4f}{usage.cpu_s:>8.1f}"
+            f"{usage.wall_s:>8.1f}{usage.peak_mb:>9,.0f}{share:>12}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kaggle", type=Path, metavar="FOLDER")
+    parser.add_argument("--checkins", type=Path, metavar="FILE")
+    parser.add_argument("--full-size", action="store_true", help="also tile FOLDER 50 times")
+    arguments = parser.parse_args()
+    if not arguments.kaggle and (arguments.full_size or not arguments.checkins):
+        parser.error("give --kaggle FOLDER, or only --checkins FILE")
+
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        cases: list[tuple[Case, float | None]] = []
+        if arguments.kaggle:
+            patch = Case.in_folder(arguments.kaggle.name, arguments.kaggle, ".csv.gz")
+            yardstick = apart(yardstick_s, patch.train)
+            print(f"Yardstick: {yardstick:.0f} CPU s for scikit-learn's mixtures of every venue")
+            cases.append((patch, yardstick))
+        if arguments.checkins:
+            cases.append((split_by_time(arguments.checkins, scratch / "split"), None))
+        # Numba compiles once per install, which is not what is being timed.
+        run(*RANK, cases[0][0].train, cases[0][0].test, "--output", scratch / "first.csv")
+        for case, yardstick_or_none in cases:
+            report(case, MODES + BASELINES, scratch, yardstick_or_none)
+        if arguments.full_size:
+            report(apart(tile, patch, scratch / "tiled"), ["multipass"], scratch, None)
+
+
+if __name__ == "__main__":
+    main()
