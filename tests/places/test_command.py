@@ -99,9 +99,12 @@ def test_local_time_is_kept_where_the_file_has_it(time, offset_s, write):
 
 
 def test_kaggle_rows_may_come_from_a_spreadsheet(write):
-    path = write("a.csv", "\ufeffExport\r\nRow_ID;X;Y;Place_ID\r\n1; 0,5;1,25;0042\r\n;;;\r\n")
+    path = write(
+        "a.csv", "\ufeffExport\r\nRow_ID;X;Y;Time;Place_ID\r\n1; 0,5;1,25;1.440;0042\r\n;;;;\r\n"
+    )
     rows = read_checkins(path, ReadOptions(), [], credited=True)
     assert rows[["venue_id", "x_m", "y_m"]].to_numpy().tolist() == [["0042", 500, 1250]]
+    assert rows.time[0] == pd.Timestamp("1970-01-02")
 
 
 def test_mistakes_get_one_message_and_write_nothing(files, write, tmp_path):

@@ -22,13 +22,15 @@ def read_kaggle(duck: Duck, table: Table, columns: dict[str, str]) -> pd.DataFra
     """Every row, with what could be read of it and its `fault`. Minute 0 is 1970's first."""
 
     def select(raw: Raw) -> str:
-        x, y, minutes = (raw.coordinate(field) for field in ("lon", "lat", "time"))
-        accuracy = raw.metres("accuracy", decimal_commas=raw.uses_decimal_commas("lat"))
+        x, y, commas = raw.coordinate("lon"), raw.coordinate("lat"), raw.uses_decimal_commas("lat")
+        # Minutes are read like metres, since they too may have a thousands separator.
+        accuracy, minutes = (raw.metres(f, decimal_commas=commas) for f in ("accuracy", "time"))
         return f"""{raw.identifier("venue_id")} AS venue_id, {x} * 1000 AS x_m, {y} * 1000 AS y_m,
             {accuracy} AS accuracy_m,
             if(abs({minutes}) < {_LONGEST_MINUTES}, make_timestamp(({minutes} * 6e7)::BIGINT), NULL)
                 AS instant,
             CASE WHEN broken IS NOT NULL THEN 'not a whole row'
+                WHEN {"venue_id" in columns} AND {raw.text("venue_id")} IS NULL THEN 'no venue_id'
                 WHEN NOT coalesce(isfinite(x_m + y_m), false) THEN 'no readable position'
                 WHEN accuracy_m IS NULL AND {raw.given("accuracy")} THEN 'unreadable accuracy'
                 WHEN instant IS NULL AND {raw.given("time")} THEN 'a time that is not in minutes'

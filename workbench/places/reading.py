@@ -34,14 +34,13 @@ def read_checkins(
         named = {field: name for field, name in options.columns.items() if field != "venue_id"}
         options = replace(options, columns=named, venue="?")
     with _opened(path, options) as (work, table, columns):
+        ids = {f: name for f, name in columns.items() if f == "checkin_id" and not credited}
         if kaggle.is_kaggle(columns) and not options.crs:
-            # The usual checks, on a header that does not give the format away.
-            others = [column for column in table.columns if column != columns["checkin_id"]]
-            wanted = {f: name for f, name in options.columns.items() if f != "checkin_id"}
-            found = require_columns("checkins", others, replace(options, columns=wanted))
-            rows = kaggle.read_kaggle(work, table, found | {"checkin_id": columns["checkin_id"]})
+            # Unless a coordinate system is named, the usual check refuses this format.
+            found = require_columns("checkins", table.columns, replace(options, crs="a plane"))
+            rows = kaggle.read_kaggle(work, table, found | ids)
         else:
-            rows = _read_ordinary(work, table, columns, options)
+            rows = _read_ordinary(work, table, replace(options, columns={**options.columns, **ids}))
         _report_faults(rows, path, notes)
     if credited:
         return rows.drop(columns=["row", "fault", "checkin_id"])
@@ -79,11 +78,9 @@ def _opened(path: Path, options: ReadOptions) -> Iterator[tuple[Duck, Table, dic
         yield work, table, usual | find_columns("checkins", table.columns, by_row_id)
 
 
-def _read_ordinary(
-    work: Duck, table: Table, columns: dict[str, str], options: ReadOptions
-) -> pd.DataFrame:
-    ids = {field: name for field, name in columns.items() if field == "checkin_id"}
-    parse_rows(work, table, "checkins", replace(options, columns={**options.columns, **ids}))
+def _read_ordinary(work: Duck, table: Table, options: ReadOptions) -> pd.DataFrame:
+    """A row with an unreadable time or accuracy still has its position to be judged by."""
+    columns = parse_rows(work, table, "checkins", options).columns
     raw = raw_of(work)
     is_placed = "coalesce(fault, '') NOT LIKE '%position%'"
     is_timed = "parsed.time BETWEEN '1900-01-01' AND '2200-01-01'"
