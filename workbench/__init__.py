@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from workbench.errors import WorkbenchError
     from workbench.pins.dbscan import dominant_centroids
+    from workbench.pins.methods import PinMethod, register_method
     from workbench.workspace import Workspace
 
-__all__ = ["WorkbenchError", "Workspace", "dominant_centroids"]
+__all__ = ["PinMethod", "WorkbenchError", "Workspace", "dominant_centroids", "register_method"]
 
 _HOMES = {
+    "PinMethod": "workbench.pins.methods",
+    "register_method": "workbench.pins.methods",
     "WorkbenchError": "workbench.errors",
     "Workspace": "workbench.workspace",
     "dominant_centroids": "workbench.pins.dbscan",

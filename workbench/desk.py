@@ -33,6 +33,7 @@ class Sheet:
     is_unsaved: bool
     held_by: str | None
     """Somebody else who has the venue open."""
+    may_have_relocated: bool
 
 
 class Desk:
@@ -56,10 +57,11 @@ class Desk:
             kept = drafts.read(db, venue_id, self._name)
             task = kept.task if kept else queue.leased_for(db, venue_id, self._name) or "searched"
             held_by = queue.lease(db, venue_id, self._name, task, self._settings)
+            relocated = queue.needs_recheck(db, venue_id)
         shown = Standing() if task == "second" else standing
         label = shown.to_edit.label if shown.to_edit else Label()
         draft = kept or Draft(venue_id, label, task, standing.latest_id)
-        return Sheet(venue, checkins, shown, draft, kept is not None, held_by)
+        return Sheet(venue, checkins, shown, draft, kept is not None, held_by, relocated)
 
     def keep(self, draft: Draft) -> None:
         """Store unsaved work, and renew the lease."""
@@ -118,6 +120,8 @@ class Desk:
         self._person.require(Role.REVIEWER)
         if not comment.strip():
             raise WorkbenchError("Write a comment that says what should change.")
+        if self.standing(venue_id).state in (None, "skipped", "withdrawn", "incomplete"):
+            raise WorkbenchError("The venue has no label to return.")
         self._append(Draft(venue_id), "return", request, note=comment.strip())
 
     def disputes(self) -> list[str]:
@@ -169,6 +173,6 @@ class Desk:
                 )
                 revisions.append(db, revision, request=request)
             drafts.discard(db, venue_id, self._name)
-            queue.release(db, venue_id, self._name)
+            queue.finish(db, venue_id, self._name)
         unseen = [r for r in standing.history if r.id > draft.seen and r.author != self._name]
         return unseen[-1] if unseen else None

@@ -62,9 +62,10 @@ def to_degrees(xy: Floats, lat0: ArrayLike, lon0: ArrayLike) -> tuple[Floats, Fl
 
 
 def metres_per_degree(lat: Floats) -> Floats:
-    """Eastward and northward. Over a few hundred metres, scaling by these is true to centimetres."""
+    """Eastward and northward. Within a few hundred metres, these are true to centimetres."""
     east_radius, north_radius = _radii_m(np.radians(lat))
-    return np.radians(np.stack([east_radius * np.cos(np.radians(lat)), north_radius], axis=-1))
+    per_radian = east_radius * np.cos(np.radians(lat)), north_radius
+    return np.stack([np.radians(metres) for metres in per_radian], axis=-1)
 
 
 def wrap(lon: ArrayLike, near: ArrayLike = 0.0) -> Floats:

@@ -1,16 +1,23 @@
 """A workspace's settings, from the optional `settings.toml` in its folder."""
 
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
+from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from workbench.errors import WorkbenchError
 
 MAX_GRID_CELLS = 2500
 
 Metres = Annotated[float, Field(gt=0, le=10_000)]
+Count = Annotated[int, Field(ge=1, le=10**6)]
+FeatureGroup = Literal["kind", "place", "engagement", "spread", "accuracy", "map"]
+"""The forests use the first four, and the ranker the last two."""
 
 
 class _Section(BaseModel):
@@ -27,33 +34,75 @@ class Access(_Section):
     engineers: tuple[str, ...] = ()
 
 
-class Settings(_Section):
+class Recipe(_Section):
+    """Everything that a run depends on, beside the data. A run stores its own."""
+
     radius_m: Metres = 50
     eps_m: tuple[Metres, ...] = (3, 5, 7, 10, 14, 20, 28, 40, 56, 80)
-    min_pts: tuple[Annotated[int, Field(ge=1, le=10**6)], ...] = (2, 3, 4, 6, 8, 12, 16, 24, 36, 54)
+    min_pts: tuple[Count, ...] = (2, 3, 4, 6, 8, 12, 16, 24, 36, 54)
+    features: tuple[FeatureGroup, ...] = get_args(FeatureGroup)
+    feature_columns: tuple[str, ...] = ()
+    """Further columns of the venue files, for the forests."""
+    trees: Annotated[int, Field(ge=1, le=2000)] = 100
+    min_leaf: Count = 5
+    since: date | None = None
+    until: date | None = None
+    """Days in UTC, both included. Check-ins without a time are outside any window."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """By how much better must be likelier than worse. By default, chosen on validation."""
+    folds: Annotated[int, Field(ge=2, le=20)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        cells = len(self.eps_m) * len(self.min_pts)
+        if not 1 <= cells <= MAX_GRID_CELLS:
+            raise ValueError(f"eps_m by min_pts has {cells:,} cells; use 1 to {MAX_GRID_CELLS:,}")
+        if len(set(self.eps_m)) * len(set(self.min_pts)) < cells:
+            raise ValueError("eps_m or min_pts has a value twice")
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("since is after until")
+        if not {*self.features, *self.feature_columns} - {"accuracy", "map"}:
+            raise ValueError("features must include one of kind, place, engagement and spread")
+        return self
+
+
+class Settings(Recipe):
     tiles: bool = True
     tile_url: Annotated[str, Field(pattern=r"^https?://.*\{z\}")] | None = None
     tile_credit: str = ""
     second_opinion_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     lease_minutes: Annotated[float, Field(gt=0)] = 15
+    timezone: str = "UTC"
+    """For the hours that the Places page shows."""
     access: Access = Access()
 
-    @model_validator(mode="after")
-    def _check_grid(self) -> Self:
-        cells = len(self.eps_m) * len(self.min_pts)
-        if not 1 <= cells <= MAX_GRID_CELLS:
-            raise ValueError(f"eps_m by min_pts has {cells:,} cells; use 1 to {MAX_GRID_CELLS:,}")
-        return self
+    @field_validator("timezone")
+    @classmethod
+    def _check_zone(cls, name: str) -> str:
+        if name not in available_timezones():
+            raise ValueError("use a name such as Europe/Helsinki")
+        return name
+
+    def recipe(self, **changes: Any) -> Recipe:
+        with _explaining("Cannot train with these settings"):
+            return Recipe(**self.model_dump(include=set(Recipe.model_fields)) | changes)
 
 
 def read_settings(path: Path) -> Settings:
     """The settings in a TOML file, or the defaults if there is no such file."""
     if not path.exists():
         return Settings()
-    try:
+    with _explaining(str(path)):
         return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+
+
+@contextmanager
+def _explaining(subject: str) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
-        raise WorkbenchError(f"{path}: {'; '.join(faults)}.") from error
+        raise WorkbenchError(f"{subject}: {'; '.join(faults)}.") from error
     except ValueError as error:
-        raise WorkbenchError(f"{path} is not valid TOML: {error}.") from error
+        raise WorkbenchError(f"{subject} is not valid TOML: {error}.") from error

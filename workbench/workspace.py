@@ -9,27 +9,29 @@ from typing import Any, get_args
 import geopandas as gpd
 import pandas as pd
 
+from workbench import neighbourhood
 from workbench.data import backup, basemap, checkin_store, imports, venues
 from workbench.data.duck import Duck
 from workbench.data.export import write_table
+from workbench.data.files import explaining_disk_errors, replacing
 from workbench.data.imports import Imported, Stage
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.store import Store
 from workbench.errors import WorkbenchError
+from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.report import Report
 from workbench.people import Person, Role, local_user
-from workbench.pins import applying, outside, pipeline, runs
+from workbench.pins import analysis, applying, outside, pipeline, registry, runs, shipping
 from workbench.pins.model import SHIPPED
 from workbench.pins.runs import Run
-from workbench.pins.training import Progress
+from workbench.pins.shipping import Only
+from workbench.review import html_report
 from workbench.settings import Settings, read_settings
 from workbench.truth import exchange, revisions
+from workbench.workers import Progress, quietly
 
 PathLike = str | os.PathLike[str]
-
-
-def _quietly(done: float, step: str) -> None:
-    """The progress report of a caller who wants none."""
+RunId = str | int | None
 
 
 class Workspace:
@@ -126,16 +128,12 @@ class Workspace:
 
     def checkins(self, venue_id: str) -> pd.DataFrame:
         """One venue's check-ins, in the order in which they are clustered."""
-        checkins = venues.snapshot(self.store, [venue_id]).checkins()
-        time = pd.to_datetime(checkins.time_s, unit="s", utc=True).round("us")
-        return pd.DataFrame(
-            {
-                "lat": checkins.lat,
-                "lon": checkins.lon,
-                "accuracy": checkins.accuracy_m,
-                "time": time,
-            }
-        )
+        return venues.snapshot(self.store, [venue_id]).checkins().table()
+
+    def flagged_checkins(self, *, progress: Progress = quietly) -> pd.DataFrame:
+        """The check-ins that more likely belong to a neighbour of their venue."""
+        self.person.require(Role.REVIEWER)
+        return neighbourhood.flagged_checkins(self.store, self.settings.timezone, progress)
 
     def labels(self) -> gpd.GeoDataFrame:
         """The labels that count, as a feature per shape."""
@@ -145,48 +143,125 @@ class Workspace:
 
     def sweep(self) -> pd.DataFrame:
         """A row per labelled venue and grid cell."""
-        return pipeline.load_truth(self.store, self.settings).sweep_table()
+        return pipeline.load_truth(self.store, self.settings.recipe()).sweep_table()
 
     def train(
-        self, *, folds: int | None = None, seed: int = 0, progress: Progress = _quietly
+        self,
+        *,
+        min_accuracy: float | None = None,
+        max_worse: float | None = None,
+        note: str = "",
+        progress: Progress = quietly,
+        **changes: Any,
     ) -> Report:
-        """Fit and evaluate every method, and store the run."""
+        """Fit and evaluate every method, and store the run. `changes` overrule settings.toml.
+
+        A run whose shipped pins miss a target is stored too, but `apply` passes over it.
+        """
         self.person.require(Role.ENGINEER)
-        run = pipeline.train_run(self.store, self.settings, self.person.name, folds, seed, progress)
+        recipe, targets = (
+            self.settings.recipe(**changes),
+            {"min_accuracy": min_accuracy, "max_worse": max_worse},
+        )
+        run = pipeline.train_run(self.store, recipe, self.person.name, progress, **targets)
+        registry.set_note(self.store, run, note)
         return run.record.report
 
-    def runs(self) -> list[Run]:
-        return runs.list_runs(self.store)
+    def runs(self) -> pd.DataFrame:
+        """A row per run, the newest first."""
+        return registry.run_table(self.store)
 
-    def run(self, run: str | int | None = None) -> Run:
+    def run(self, run: RunId = None) -> Run:
         """A stored run; by default, the latest."""
         return runs.find_run(self.store, run)
 
-    def report(self, run: str | int | None = None) -> Report:
+    def report(self, run: RunId = None) -> Report:
         """A run's report, with a note if the data has changed since."""
         stored = self.run(run)
-        notes = stored.record.report.notes + pipeline.changes_since(self.store, stored)
-        return stored.record.report.model_copy(update={"notes": notes})
+        changed = registry.changed_since(stored, registry.fingerprints(self.store))
+        notes = [f"The {what} have changed since run {stored.id}." for what in changed]
+        return stored.record.report.model_copy(update={"notes": stored.record.report.notes + notes})
+
+    def standing_notes(self) -> list[str]:
+        """What must be said beside any of this workspace's figures."""
+        return pipeline.standing_notes(self.store)
+
+    def slices(self, by: str, *, method: str = SHIPPED, run: RunId = None) -> pd.DataFrame:
+        """Figures for each category, chain, country and so on, the least accurate first."""
+        return analysis.slices(self.run(run), by, method)
+
+    def compare(self, first: str, second: str) -> Comparison:
+        """Each is a run (`3`), a method of the latest run (`median`), or both (`3:median`)."""
+
+        def parse(name: str) -> tuple[Run, str]:
+            run, _, method = name.rpartition(":") if not name.isdigit() else (name, "", SHIPPED)
+            return self.run(run or None), method
+
+        return analysis.compare(parse(first), parse(second))
 
     def evaluate(self, pins_file: PathLike, **options: Any) -> Report:
         """Score anyone's `venue_id, lat, lon` against the labels."""
-        truth = pipeline.load_truth(self.store, self.settings)
-        notes = pipeline.standing_notes(self.store)
-        return outside.evaluate_file(truth, Path(pins_file), ReadOptions(**options), notes)
+        truth = pipeline.load_truth(self.store, self.settings.recipe())
+        reading = ReadOptions(**options)
+        return outside.evaluate_file(truth, Path(pins_file), reading, self.standing_notes())
+
+    def set_note(self, run: RunId, note: str) -> None:
+        self.person.require(Role.ENGINEER)
+        registry.set_note(self.store, self.run(run), note)
+
+    def promote(self, run: RunId) -> None:
+        """Have `apply` use this run, whatever is trained later."""
+        self.person.require(Role.ENGINEER)
+        registry.promote(self.store, self.run(run), self.person.name)
+
+    def roll_back(self) -> Run:
+        self.person.require(Role.ENGINEER)
+        return registry.roll_back(self.store, self.person.name)
+
+    def run_in_use(self) -> Run:
+        return registry.run_in_use(self.store)
 
     # Data out
 
     def apply(
-        self, *, method: str = SHIPPED, run: str | int | None = None, progress: Progress = _quietly
+        self,
+        *,
+        method: str = SHIPPED,
+        run: RunId = None,
+        only: Only | None = None,
+        scheduler: str | None = None,
+        progress: Progress = quietly,
     ) -> pd.DataFrame:
-        """A pin for every venue."""
+        """A pin for every venue: those that ship, or a named method's own, unchecked."""
         self.person.require(Role.REVIEWER)
-        return applying.apply_run(self.store, self.run(run), method, progress).reset_index()
+        if only and method != SHIPPED:
+            raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
+        stored = self.run_in_use() if run is None else self.run(run)
+        folder = applying.apply_run(self.store, stored, method, scheduler, progress)
+        if method != SHIPPED:
+            return shipping.read_pins(folder)[shipping.COLUMNS].reset_index()
+        return (
+            shipping.Shipping(self.store, folder, stored.record.recipe.radius_m)
+            .pins(only)
+            .reset_index()
+        )
 
-    def export_labels(self, file: PathLike) -> int:
-        labels = self.labels()
-        write_table(labels, Path(file))
-        return len(labels) // 2
+    def export_report(self, file: PathLike, run: RunId = None) -> None:
+        """Write a run's report as one self-contained HTML page."""
+        page = html_report.render(self.run(run), self.report(run), basemap.BaseMap.of(self.store))
+        with replacing(Path(file)) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def export_tables(self, folder: PathLike, run: RunId = None) -> None:
+        """Write the synthesized `train`, `validation` and `test` tables, as Parquet."""
+        tables = analysis.synthesized_tables(self.run(run))
+        with explaining_disk_errors(Path(folder)):
+            Path(folder).mkdir(exist_ok=True)
+        for split, table in tables.items():
+            write_table(table, Path(folder, f"{split}.parquet"))
+
+    def export_labels(self, file: PathLike) -> None:
+        write_table(self.labels(), Path(file))
 
     def backup(self, folder: PathLike) -> None:
         """Copy the workspace, consistently, while others go on working in it."""

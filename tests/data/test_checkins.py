@@ -152,7 +152,9 @@ def test_partitions_hold_every_check_in_once(unlabelled, monkeypatch):
     monkeypatch.setattr("workbench.data.checkins._PARTITION_CHECKINS", 200)
     snapshot, original = venues.snapshot(unlabelled.store), town.checkins()
     parts = list(partitions(snapshot.venues))
-    medians = pd.concat(pd.Series(snapshot.checkins(part).median[0], part.index) for part in parts)
+    medians = pd.concat(
+        pd.Series(snapshot.source.read(part).median[0], part.index) for part in parts
+    )
     assert len(parts) > 5
     assert medians.to_dict() == pytest.approx(
         original.groupby("venue_id").lat.median().to_dict(), abs=1e-12

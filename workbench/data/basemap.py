@@ -135,7 +135,8 @@ def _read_around(files: list[Path], boxes: Floats, condition: str) -> Shapes:
                 greatest(east - west, north - south) * {_CELLS_PER_DEGREE} >= 1
                 OR floor(west * {_CELLS_PER_DEGREE}) * 1e6 + floor(south * {_CELLS_PER_DEGREE}) IN (
                     SELECT x * 1e6 + y
-                    FROM ranges, generate_series(x0 - 1, x1) AS a(x), generate_series(y0 - 1, y1) AS b(y)
+                    FROM ranges, generate_series(x0 - 1, x1) AS a(x),
+                        generate_series(y0 - 1, y1) AS b(y)
                 )
             )"""
         shapes = cursor.sql(

@@ -1,7 +1,9 @@
 """Many venues' check-ins in flat arrays, and reading them from the store."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from datetime import date
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -9,14 +11,14 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from workbench import geo
 from workbench.arrays import Bools, Floats, Ints
 from workbench.data import duck
+from workbench.jit import kernel
 
 GOOD_ACCURACY_M = 100
-_PARTITION_CHECKINS = 500_000
+_PARTITION_CHECKINS = 400_000
 _VENUE_WEIGHT = 25  # a venue's own working arrays weigh about as much as this many check-ins
 
 _COLUMNS = """lat, lon, coalesce(accuracy, 'NaN') AS accuracy_m,
@@ -62,7 +64,7 @@ class CheckIns:
     @cached_property
     def median(self) -> tuple[Floats, Floats]:
         """Each venue's median latitude and longitude, which is also the origin of its frame."""
-        return self.quantile(self.lat, 0.5), geo.wrap(self.quantile(self._unwrapped_lon, 0.5))
+        return self.median_of(self.lat), geo.wrap(self.median_of(self._unwrapped_lon))
 
     @cached_property
     def xy(self) -> Floats:
@@ -91,19 +93,36 @@ class CheckIns:
         count = self.counts if rows is None else self.total(rows)
         return self.total(kept) / np.where(count > 0, count, np.nan)
 
-    def quantile(self, values: Floats, q: float) -> Floats:
-        """Per venue, of the values that are not NaN."""
-        return _quantiles(values, self.offsets, q)
+    def quantiles(self, values: Floats, shares: Floats) -> Floats:
+        """A row per venue and a column per share, of the values that are not NaN."""
+        return _quantiles(values, self.offsets, shares)
 
-    def users(self) -> Floats:
+    def median_of(self, values: Floats) -> Floats:
+        return self.quantiles(values, np.array([0.5]))[:, 0]
+
+    def distance_m(self, xy: Floats) -> Floats:
+        """From each row to a point of its venue's, given in metres."""
+        east, north = (self.xy - np.repeat(xy, self.counts, axis=0)).T
+        metres: Floats = np.sqrt(east * east + north * north)
+        return metres
+
+    def users(self, rows: Bools | None = None) -> Floats:
         """The number of distinct users, NaN for a venue whose check-ins name none."""
-        return _distinct(self.user, self.offsets)
+        count = _distinct(self.user if rows is None else self.user * rows, self.offsets)
+        return np.where(self.total(self.user != 0) > 0, count, np.nan)
 
     def at_one_point(self) -> Bools:
         """Whether a venue has several check-ins, all with the same coordinates."""
         first = self.offsets[self.owner]
         moved = (self.lat != self.lat[first]) | (self.lon != self.lon[first])
         return np.where(self.counts > 1, self.total(moved) == 0, False)
+
+    def table(self) -> pd.DataFrame:
+        """The rows under the names that files have for them. Users are left out."""
+        time = pd.to_datetime(np.round(self.time_s * 1e6), unit="us", utc=True)
+        return pd.DataFrame(
+            {"lat": self.lat, "lon": self.lon, "accuracy": self.accuracy_m, "time": time}
+        )
 
     def take(self, venues: Ints) -> Self:
         return self._gather(self.offsets[venues], self.counts[venues])
@@ -120,7 +139,26 @@ class CheckIns:
         return geo.wrap(self.lon, near=middle[self.owner])
 
 
-def read_checkins(files: list[Path], keys: Ints) -> CheckIns:
+@dataclass(frozen=True)
+class Source:
+    """Where check-ins are stored, and which days of them are wanted. Small enough to send."""
+
+    files: list[Path]
+    since: date | None = None
+    until: date | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the stored check-ins do, because a stored file never does."""
+        return hashlib.sha256(" ".join(f.parent.name for f in self.files).encode()).hexdigest()
+
+    def read(self, venues: pd.DataFrame) -> CheckIns:
+        window = [f"time >= '{self.since}'"] * bool(self.since)
+        window += [f"time < DATE '{self.until}' + 1"] * bool(self.until)
+        return _read(self.files, venues.key.to_numpy(), " AND ".join(window) or "true")
+
+
+def _read(files: list[Path], keys: Ints, condition: str) -> CheckIns:
     """The check-ins of the venues with these keys, in the keys' order. Key 0 has none."""
     wanted = keys[keys > 0]
     if not files or not len(wanted):
@@ -132,6 +170,7 @@ def read_checkins(files: list[Path], keys: Ints) -> CheckIns:
         rows = cursor.sql(
             f"""SELECT key, {_COLUMNS} FROM {duck.parquet(files)}
             WHERE key BETWEEN {wanted.min()} AND {wanted.max()} AND key IN (FROM wanted)
+                AND {condition}
             ORDER BY key, time, lat, lon, accuracy, user_id"""
         ).fetchnumpy()
     row_keys, *columns = map(np.asarray, rows.values())
@@ -147,21 +186,21 @@ def partitions(venues: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (venues.iloc[start:end] for start, end in pairwise(cuts))
 
 
-@njit(cache=True, nogil=True)
-def _quantiles(values: Floats, offsets: Ints, q: float) -> Floats:
-    result = np.full(len(offsets) - 1, np.nan)
+@kernel
+def _quantiles(values: Floats, offsets: Ints, shares: Floats) -> Floats:
+    result = np.full((len(offsets) - 1, len(shares)), np.nan)
     for venue in range(len(result)):
         own = values[offsets[venue] : offsets[venue + 1]]
         own = own[~np.isnan(own)]
-        if len(own):
-            own.sort()
-            rank = q * (len(own) - 1)
+        own.sort()
+        for column in range(len(shares) if len(own) else 0):
+            rank = shares[column] * (len(own) - 1)
             below, above = own[int(np.floor(rank))], own[int(np.ceil(rank))]
-            result[venue] = below + (above - below) * (rank % 1)
+            result[venue, column] = below + (above - below) * (rank % 1)
     return result
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _distinct(users: Ints, offsets: Ints) -> Floats:
     result = np.full(len(offsets) - 1, np.nan)
     for venue in range(len(result)):
@@ -170,6 +209,5 @@ def _distinct(users: Ints, offsets: Ints) -> Floats:
         for user in own:
             count += user != last
             last = user
-        if count:
-            result[venue] = count
+        result[venue] = count
     return result

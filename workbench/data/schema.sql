@@ -94,3 +94,42 @@ CREATE TABLE leases (
 );
 
 CREATE TABLE splits (venue_id TEXT PRIMARY KEY, split TEXT NOT NULL);
+
+-- The unlabelled venues that the latest run is least sure of.
+CREATE TABLE doubts (venue_id TEXT PRIMARY KEY, confidence REAL NOT NULL);
+
+-- Labelled venues that may have relocated. Each is queued once.
+CREATE TABLE rechecks (venue_id TEXT PRIMARY KEY, done INTEGER NOT NULL DEFAULT 0);
+
+-- A stack: `apply` uses the run on top, and rolling back pops it.
+CREATE TABLE promotions (
+    id INTEGER PRIMARY KEY,
+    run TEXT NOT NULL,
+    author TEXT NOT NULL,
+    at TEXT NOT NULL,
+    rolled_back_at TEXT
+);
+
+CREATE TABLE run_notes (run TEXT PRIMARY KEY, note TEXT NOT NULL);
+
+-- One press of a key or a button, which decides one pin or many, and is undone as a whole.
+CREATE TABLE acts (
+    id INTEGER PRIMARY KEY,
+    decision TEXT NOT NULL,
+    comment TEXT NOT NULL,
+    author TEXT NOT NULL,
+    at TEXT NOT NULL,
+    request TEXT UNIQUE,
+    undoes INTEGER UNIQUE REFERENCES acts
+);
+
+CREATE TABLE decisions (
+    act INTEGER NOT NULL REFERENCES acts,
+    venue_id TEXT NOT NULL,
+    lat REAL,  -- the pin that was accepted, rejected or placed
+    lon REAL,
+    before_lat REAL,
+    before_lon REAL,
+    PRIMARY KEY (act, venue_id)
+) WITHOUT ROWID;
+CREATE INDEX decisions_by_venue ON decisions (venue_id);

@@ -12,11 +12,12 @@ import pandas as pd
 
 from workbench.arrays import Floats
 from workbench.data import imports
-from workbench.data.checkins import CheckIns, read_checkins
+from workbench.data.checkins import CheckIns, Source
 from workbench.data.imports import ROWS_FILE, Staged
 from workbench.data.reading import positions
 from workbench.data.reading.rows import Rows
 from workbench.data.store import Store
+from workbench.geo import Bounds
 
 ATTRIBUTES = ["name", "category", "chain", "country", "address"]
 _TYPES = {
@@ -29,25 +30,19 @@ _SELECT = ", ".join(name if name != "key" else "coalesce(key, 0) AS key" for nam
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Venues, indexed and sorted by id, and the files that hold their check-ins."""
+    """Venues, indexed and sorted by id, and the source of their check-ins."""
 
     venues: pd.DataFrame
-    files: list[Path]
+    source: Source
 
-    @property
-    def fingerprint(self) -> str:
-        """Changes whenever the check-ins do, because a stored file never does."""
-        return hashlib.sha256(" ".join(f.parent.name for f in self.files).encode()).hexdigest()
-
-    def checkins(self, venues: pd.DataFrame | None = None) -> CheckIns:
-        """The check-ins of some of the venues, or of all."""
-        return read_checkins(self.files, (self.venues if venues is None else venues).key.to_numpy())
+    def checkins(self) -> CheckIns:
+        return self.source.read(self.venues)
 
 
 def snapshot(store: Store, venue_ids: Iterable[str] | None = None) -> Snapshot:
     """The named venues that exist, or all venues."""
     # Files first: an import that lands in between then adds venues without rows, not the reverse.
-    files = imports.stored_files(store, "checkins")
+    source = Source(imports.stored_files(store, "checkins"))
     if venue_ids is None:
         venues = store.query(f"SELECT {_SELECT} FROM venues")
     else:
@@ -55,7 +50,7 @@ def snapshot(store: Store, venue_ids: Iterable[str] | None = None) -> Snapshot:
             f"SELECT {_SELECT} FROM venues WHERE venue_id IN (SELECT value FROM json_each(?))",
             [json.dumps(list(venue_ids))],
         )
-    return Snapshot(venues.astype(_TYPES).set_index("venue_id").sort_index(), files)
+    return Snapshot(venues.astype(_TYPES).set_index("venue_id").sort_index(), source)
 
 
 def with_before_pins(
@@ -73,6 +68,15 @@ def with_extra_columns(venues: pd.DataFrame) -> pd.DataFrame:
     """Spread out the other columns that the venue files had, as text."""
     extra = pd.DataFrame([json.loads(cell) for cell in venues.extra], venues.index, dtype="str")
     return venues.drop(columns="extra").join(extra.sort_index(axis=1), suffixes=("", "_in_file"))
+
+
+def within(bounds: Bounds) -> str:
+    """SQL for whether the venue `v` is in the bounds, by its check-ins or else by its pin."""
+    west, south, east, north = map(float, bounds)
+    turns = (
+        f"coalesce(v.centre_lon, v.lon) BETWEEN {west + t} AND {east + t}" for t in (-360, 0, 360)
+    )
+    return f"coalesce(v.centre_lat, v.lat) BETWEEN {south} AND {north} AND ({' OR '.join(turns)})"
 
 
 def lot(venue_id: str) -> int:

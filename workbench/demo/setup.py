@@ -10,7 +10,7 @@ from workbench.demo.city import CREDIT, City, helsinki
 from workbench.demo.simulator import simulate_checkins, with_current_pins
 from workbench.errors import WorkbenchError
 from workbench.pins.pipeline import SIMULATED
-from workbench.pins.training import Progress
+from workbench.workers import Progress
 from workbench.workspace import Workspace
 
 _LEFT_TO_DRAW = 60
@@ -26,13 +26,14 @@ def set_up_demo(workspace: Workspace, progress: Progress) -> None:
             f"{workspace.path} holds real data, and the demo leaves it alone. Give the demo a "
             "folder of its own: workbench --workspace demo-workspace demo"
         )
-    if not workspace.runs():
+    if workspace.runs().empty:
         progress(0, "Simulating Helsinki's check-ins")
         city = helsinki()
         import_simulated(
             workspace, city, unlabelled=city.venues.sample(_LEFT_TO_DRAW, random_state=0)
         )
         workspace.train(folds=5, progress=progress)
+        workspace.apply(progress=progress)
 
 
 def import_simulated(

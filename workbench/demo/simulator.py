@@ -39,10 +39,17 @@ _USERS = 40_000
 _START = pd.Timestamp("2025-01-01", tz="UTC")
 _BUSIEST_HOUR = {"cafe": 9, "restaurant": 16, "bar": 20, "hotel": 17, "culture": 16}
 _SPOTS_INDOORS = 24
+_NEIGHBOURS_LISTED = 6
 
 
-def simulate_checkins(city: City, seed: int = 0, *, typical_count: float = 70) -> pd.DataFrame:
-    """`venue_id, user_id, lat, lon, accuracy, time`. Half the venues get over `typical_count`."""
+def simulate_checkins(
+    city: City, seed: int = 0, *, typical_count: float = 70, miscredited: float = 0.03
+) -> pd.DataFrame:
+    """`venue_id, user_id, lat, lon, accuracy, time`. Half the venues get over `typical_count`.
+
+    The share `miscredited` of them names one of the nearest neighbours instead of the venue that
+    it was made at, which is in `true_venue_id`.
+    """
     rng = np.random.default_rng(seed)
     frame = geo.Frame.around(shapely.box(*city.labels.total_bounds))
     shapes, blocks = (frame.to_metres(city.shapes(role).to_numpy()) for role in ("venue", "block"))
@@ -53,21 +60,24 @@ def simulate_checkins(city: City, seed: int = 0, *, typical_count: float = 70) -
     where = (rng.random((len(venue), 1)) > mixes[venue, :-1]).sum(axis=1)
     xy, accuracy_m = _report(rng, _whereabouts(rng, shapes, blocks, venue, where), venue, where)
     lat, lon = geo.to_degrees(xy, frame.lat, frame.lon)
-    return pd.DataFrame(
+    checkins = pd.DataFrame(
         {
-            "venue_id": city.venues.venue_id.array.take(venue),
             "user_id": _users(rng, venue, where, counts),
             "lat": lat.round(6),
             "lon": lon.round(6),
             "accuracy": accuracy_m.round(),
             "time": _times(rng, city.venues.category, venue),
+            "true_venue_id": city.venues.venue_id.array.take(venue),
         }
     )
+    credited = _miscredit(rng, shapes, venue, miscredited)
+    checkins.insert(0, "venue_id", city.venues.venue_id.array.take(credited))
+    return checkins.iloc[np.argsort(credited, kind="stable")].reset_index(drop=True)
 
 
 def with_current_pins(city: City, checkins: pd.DataFrame) -> pd.DataFrame:
     """The city's venues, pinned the old way: at the filtered centroids of `simulate_checkins`."""
-    counts = checkins.venue_id.value_counts().loc[city.venues.venue_id].to_numpy()
+    counts = checkins.venue_id.value_counts().reindex(city.venues.venue_id, fill_value=0).to_numpy()
     fixes = (checkins[name].to_numpy() for name in ("lat", "lon", "accuracy"))
     lat, lon = CheckIns.without_users(counts, *fixes).filtered_centroid()
     return city.venues.assign(lat=lat.round(6), lon=lon.round(6))
@@ -135,6 +145,14 @@ def _somewhere(rng: Generator, count: int, nearest_m: float, farthest_m: float) 
     angle = rng.uniform(0, 2 * np.pi, count)
     length_m = np.exp(rng.uniform(np.log(nearest_m), np.log(farthest_m), count))
     return np.column_stack([np.cos(angle) * length_m, np.sin(angle) * length_m])
+
+
+def _miscredit(rng: Generator, shapes: np.ndarray, venue: Ints, share: float) -> Ints:
+    """A user who picks from a list of nearby venues sometimes picks the wrong one."""
+    middles = shapely.get_coordinates(shapely.centroid(shapes))
+    neighbours = KDTree(middles).query(middles, list(range(2, 2 + _NEIGHBOURS_LISTED)))[1]
+    wrong = neighbours[venue, rng.integers(_NEIGHBOURS_LISTED, size=len(venue))]
+    return np.where(rng.random(len(venue)) < share, wrong, venue)
 
 
 def _users(rng: Generator, venue: Ints, where: Ints, counts: Ints) -> Ints:

@@ -5,6 +5,10 @@ import math
 import pandas as pd
 from pydantic import BaseModel
 
+from workbench.errors import WorkbenchError
+from workbench.evaluation.comparison import Comparison
+from workbench.evaluation.intervals import Interval, share_interval
+
 HEADINGS = {
     "accuracy": "Accurate",
     "within_radius": "Near",
@@ -34,14 +38,19 @@ class Figures(BaseModel):
     median_m: float | None
     """Distance from the venue shape, over the venues that have a pin at all."""
     p90_m: float | None
+    intervals: dict[str, Interval]
+    """At 95%, for each of the shares."""
 
     @classmethod
-    def of(cls, scored: pd.DataFrame) -> "Figures":
-        shares = scored.rename(columns={"accurate": "accuracy"})[list(HEADINGS)[:-2]].mean()
+    def of(cls, scored: pd.DataFrame, groups: pd.Series) -> "Figures":
+        hits = scored.rename(columns={"accurate": "accuracy"})[list(HEADINGS)[:-2]]
+        intervals = {name: share_interval(hits[name], groups.loc[hits.index]) for name in hits}
         median_m, p90_m = (
             None if math.isnan(m) else m for m in scored.distance_m.quantile([0.5, 0.9])
         )
-        return cls(venues=len(scored), median_m=median_m, p90_m=p90_m, **shares)
+        return cls(
+            venues=len(hits), median_m=median_m, p90_m=p90_m, intervals=intervals, **hits.mean()
+        )
 
 
 class Report(BaseModel):
@@ -53,8 +62,10 @@ class Report(BaseModel):
     radius_m: float
     methods: dict[str, Figures]
     default_method: str | None = None
+    threshold: float | None = None
     ceiling: float | None = None
     """The share of venues with any accurate grid cell: the best that choosing a cell could do."""
+    against_median: Comparison | None = None
     notes: list[str] = []
 
     def headings(self) -> dict[str, str]:
@@ -65,16 +76,60 @@ class Report(BaseModel):
         if self.ceiling is None:
             return self.notes
         return [
-            f"Default method, chosen on validation: {self.default_method}.",
+            f"Default method: {self.default_method}, moving a pin when better is likelier than "
+            f"worse by over {self.threshold:.0%}.",
+            str(self.against_median),
             f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell.",
             *self.notes,
         ]
 
     def table(self) -> pd.DataFrame:
-        """A row per method."""
-        rows = {name: figures.model_dump() for name, figures in self.methods.items()}
+        """A row per method, with the interval of its accuracy as `low` and `high`."""
+        rows = {
+            name: figures.model_dump(exclude={"intervals"})
+            | dict(zip(("low", "high"), figures.intervals["accuracy"], strict=True))
+            for name, figures in self.methods.items()
+        }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
+    def spelled(self) -> pd.DataFrame:
+        """The table as the terminal, the app and the HTML report show it."""
+        table = self.table()
+        spelled = {
+            heading: table[name].map(
+                ("{:.1f}" if name.endswith("_m") else "{:.1%}").format, na_action="ignore"
+            )
+            for name, heading in self.headings().items()
+        }
+        interval = [
+            f"{100 * low:.1f} to {100 * high:.1f}"
+            for low, high in zip(table.low, table.high, strict=True)
+        ]
+        spelled = {"Accurate": spelled.pop("Accurate"), "95% interval": interval, **spelled}
+        return pd.DataFrame(spelled).rename_axis("Method")
 
-def figures_by_method(scored: pd.DataFrame) -> dict[str, Figures]:
-    return {str(name): Figures.of(pins) for name, pins in scored.groupby("method", sort=False)}
+    def misses(self, min_accuracy: float | None, max_worse: float | None) -> list[str]:
+        """The targets that the shipped pins miss, in words."""
+        shipped, missed = self.methods["shipped"], []
+        if min_accuracy is not None and shipped.accuracy < min_accuracy:
+            missed.append(f"{shipped.accuracy:.2%} are accurate, short of {min_accuracy:.2%}")
+        if max_worse is not None and shipped.worse > max_worse:
+            missed.append(f"{shipped.worse:.2%} are worse, past {max_worse:.2%}")
+        return missed
+
+
+def figures_by_method(scored: pd.DataFrame, groups: pd.Series) -> dict[str, Figures]:
+    return {
+        str(name): Figures.of(pins, groups) for name, pins in scored.groupby("method", sort=False)
+    }
+
+
+def fair_sample(labels: pd.DataFrame) -> pd.Index:
+    """The venues that headline figures may count: those that nobody chose for a reason."""
+    fair = labels.index[labels.picked.isin(["random", "imported"])]
+    if fair.empty:
+        raise WorkbenchError(
+            "None of the venues to evaluate on was picked at random, so their figures would be "
+            "biased. Label some from the whole queue, in its default order."
+        )
+    return fair

@@ -1,6 +1,7 @@
 """Keeping venues that share a block on one side of every evaluation."""
 
 import hashlib
+import sqlite3
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -56,9 +57,8 @@ def stored_splits(store: Store) -> dict[str, str]:
         return dict(db.execute("SELECT venue_id, split FROM splits"))
 
 
-def store_splits(store: Store, splits: pd.Series) -> None:
-    with store.write() as db:
-        db.executemany("INSERT OR REPLACE INTO splits VALUES (?, ?)", splits.items())
+def store_splits(db: sqlite3.Connection, splits: pd.Series) -> None:
+    db.executemany("INSERT OR REPLACE INTO splits VALUES (?, ?)", splits.items())
 
 
 def _overlapping(blocks: Shapes) -> tuple[Ints, Ints]:

@@ -14,7 +14,7 @@ from workbench.data.basemap import BaseMap
 from workbench.data.checkins import CheckIns
 from workbench.evaluation.rule import Verdicts, judge
 from workbench.pins.dbscan import sweep_venues
-from workbench.settings import Settings
+from workbench.settings import Recipe
 
 PerVenue = TypeVar("PerVenue", np.ndarray, pd.DataFrame)
 
@@ -27,7 +27,7 @@ class Batch:
     """Indexed by id: the venue files' columns, the census, `before_lat` and `before_lon`."""
     checkins: CheckIns
     basemap: BaseMap
-    settings: Settings
+    recipe: Recipe
     _part_of: tuple["Batch", Ints] | None = None
     _derived: dict[Any, Any] = field(default_factory=dict)
 
@@ -47,7 +47,7 @@ class Batch:
 
     def take(self, rows: Ints) -> "Batch":
         venues, checkins = self.venues.iloc[rows], self.checkins.take(rows)
-        return Batch(venues, checkins, self.basemap, self.settings, (self, rows))
+        return Batch(venues, checkins, self.basemap, self.recipe, (self, rows))
 
     def pins(self, lat: ArrayLike, lon: ArrayLike, **more: Any) -> pd.DataFrame:
         """The table that a method answers with. NaN means that it has no pin for a venue."""
@@ -76,7 +76,7 @@ class Truth:
 
     def judge(self, lat: Floats, lon: Floats) -> Verdicts:
         shapes = self.labels.venue.to_numpy(), self.labels.block.to_numpy()
-        return judge(*shapes, lat, lon, self.batch.settings.radius_m)
+        return judge(*shapes, lat, lon, self.batch.recipe.radius_m)
 
     @cached_property
     def cells(self) -> Verdicts:
@@ -89,7 +89,7 @@ class Truth:
 
     def sweep_table(self) -> pd.DataFrame:
         """A row per venue and cell, with its pin and that pin's verdict."""
-        sweep, cells = self.batch.sweep, grid(self.batch.settings)
+        sweep, cells = self.batch.sweep, grid(self.batch.recipe)
         return pd.DataFrame(
             {
                 "venue_id": self.batch.venues.index.repeat(len(cells)),
@@ -104,18 +104,16 @@ class Truth:
         )
 
 
-def grid(settings: Settings) -> pd.DataFrame:
+def grid(recipe: Recipe) -> pd.DataFrame:
     """The cells, with MinPts running fastest."""
-    cells = pd.MultiIndex.from_product(
-        [settings.eps_m, settings.min_pts], names=["eps_m", "min_pts"]
-    )
+    cells = pd.MultiIndex.from_product([recipe.eps_m, recipe.min_pts], names=["eps_m", "min_pts"])
     return cells.to_frame(index=False).astype({"eps_m": float})
 
 
 def _sweep(batch: Batch) -> np.ndarray:
-    checkins, settings = batch.checkins, batch.settings
-    xy, size = sweep_venues(checkins.xy, checkins.offsets, settings.eps_m, settings.min_pts)
+    checkins, recipe = batch.checkins, batch.recipe
+    xy, size = sweep_venues(checkins.xy, checkins.offsets, recipe.eps_m, recipe.min_pts)
     sweep = np.empty(size.shape, [("lat", float), ("lon", float), ("xy", float, 2), ("size", int)])
     sweep["lat"], sweep["lon"] = checkins.to_degrees(xy)
     sweep["xy"], sweep["size"] = xy, size
-    return sweep.reshape(len(batch), len(settings.eps_m) * len(settings.min_pts))
+    return sweep.reshape(len(batch), len(recipe.eps_m) * len(recipe.min_pts))

@@ -1,6 +1,7 @@
 """What can only be known by looking at every venue: how each compares with those around it."""
 
 import hashlib
+from collections.abc import Callable
 from importlib.metadata import version
 
 import numpy as np
@@ -8,46 +9,44 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from workbench import geo
-from workbench.data.checkins import partitions
+from workbench.data.checkins import Source, partitions
 from workbench.data.files import replacing
 from workbench.data.store import Store
-from workbench.data.venues import Snapshot, with_before_pins
+from workbench.data.venues import snapshot
+from workbench.pins.relocation import possibly_relocated
+from workbench.workers import Spread
 
 NEIGHBOURS = 20
 ENGAGEMENT = ["checkin_count", "users", "repeat_rate"]
 
 
-def with_census(store: Store, snapshot: Snapshot) -> pd.DataFrame:
-    """Every venue, with its census figures and its before pin."""
-    venues = snapshot.venues.join(_census(store, snapshot))
-    return with_before_pins(venues, venues.filtered_lat, venues.filtered_lon)
-
-
-def _census(store: Store, snapshot: Snapshot) -> pd.DataFrame:
-    """It takes a pass over all check-ins, so it is kept until they change."""
-    depends_on = f"{version('pin-workbench')} {snapshot.fingerprint}"
+def census_of(
+    store: Store,
+    source: Source,
+    spread: Spread,
+    report: Callable[[float], None],
+) -> pd.DataFrame:
+    """A row for each venue with check-ins. It takes a pass over them all, so it is kept."""
+    depends_on = f"{version('pin-workbench')} {source.fingerprint} {source.since} {source.until}"
     path = (
         store.root / "cache" / f"census-{hashlib.sha256(depends_on.encode()).hexdigest()}.parquet"
     )
     with store.exclusive("census"):
         if not path.exists():
+            venues = snapshot(store).venues
+            parts = [(source, part[["key"]]) for part in partitions(venues)]
+            census = pd.concat(spread(_count, parts, report)).sort_index()
+            census = census[census.checkin_count > 0]
             path.parent.mkdir(exist_ok=True)
             for outdated in path.parent.glob("census-*"):
                 outdated.unlink()
             with replacing(path) as draft:
-                take_census(snapshot).to_parquet(draft)
+                census.join(_against_neighbours(census)).to_parquet(draft)
         return pd.read_parquet(path)
 
 
-def take_census(snapshot: Snapshot) -> pd.DataFrame:
-    """A row for each venue that has check-ins."""
-    census = pd.concat(_count(snapshot, part) for part in partitions(snapshot.venues))
-    census = census[census.checkin_count > 0].sort_index()
-    return census.join(_against_neighbours(census))
-
-
-def _count(snapshot: Snapshot, venues: pd.DataFrame) -> pd.DataFrame:
-    checkins = snapshot.checkins(venues)
+def _count(source: Source, venues: pd.DataFrame) -> pd.DataFrame:
+    checkins = source.read(venues)
     users = checkins.users()
     columns = {
         "checkin_count": checkins.counts.astype(float),
@@ -55,6 +54,7 @@ def _count(snapshot: Snapshot, venues: pd.DataFrame) -> pd.DataFrame:
         "repeat_rate": 1 - users / np.maximum(checkins.total(checkins.user != 0), 1),
         **dict(zip(["median_lat", "median_lon"], checkins.median, strict=True)),
         **dict(zip(["filtered_lat", "filtered_lon"], checkins.filtered_centroid(), strict=True)),
+        "relocated": possibly_relocated(checkins).astype(float),
     }
     return pd.DataFrame(columns, index=venues.index)
 

@@ -1,37 +1,32 @@
 """What the forests know about a venue. Labels play no part in it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder
 
+from workbench.data.venues import with_extra_columns
 from workbench.pins.batch import Batch
 from workbench.pins.census import ENGAGEMENT
 
-CATEGORICAL = ["category", "chain", "country"]
-_FROM_CENSUS = [
-    "median_lat",
-    "median_lon",
-    "neighbours_reach_m",
-    *ENGAGEMENT,
-    *(f"local_{name}" for name in ENGAGEMENT),
-]
-
 
 def venue_features(batch: Batch) -> pd.DataFrame:
-    """Kind, place, engagement and spread. What a data set lacks is NaN, or "" for a category."""
-    checkins = batch.checkins
-    radius_m = np.hypot(*checkins.xy.T)
-    spread = {
-        **{f"radius_p{q}_m": checkins.quantile(radius_m, q / 100) for q in (10, 25, 50, 75, 90)},
-        **{f"share_within_{m}_m": checkins.mean(radius_m <= m) for m in (10, 30, 100)},
-        "median_accuracy_m": checkins.quantile(checkins.accuracy_m, 0.5),
+    """The recipe's groups of features. What a data set lacks is NaN, or "" for a category."""
+    venues = batch.venues
+    groups: dict[str, Callable[[], pd.DataFrame]] = {
+        "kind": lambda: venues[["category", "chain"]],
+        "place": lambda: venues[["country", "median_lat", "median_lon", "neighbours_reach_m"]],
+        "engagement": lambda: venues[[*ENGAGEMENT, *(f"local_{name}" for name in ENGAGEMENT)]],
+        "spread": lambda: _spread(batch),
     }
-    known = batch.venues[CATEGORICAL].fillna("").join(batch.venues[_FROM_CENSUS])
-    return known.assign(**spread)
+    tables = [compute() for name, compute in groups.items() if name in batch.recipe.features]
+    features = pd.concat([*tables, _own_columns(batch)], axis="columns")
+    return features.fillna(dict.fromkeys(features.select_dtypes("str"), ""))
 
 
-def encoder() -> ColumnTransformer:
+def encoder(features: pd.DataFrame) -> ColumnTransformer:
     """Rare categories share one column, and so do those that training never saw."""
     one_hot = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
@@ -39,6 +34,29 @@ def encoder() -> ColumnTransformer:
         max_categories=30,
         sparse_output=False,
     )
-    return ColumnTransformer(
-        [("kind", one_hot, CATEGORICAL)], remainder="passthrough", verbose_feature_names_out=False
-    )
+    categories = list(features.select_dtypes("str"))
+    return ColumnTransformer([("text", one_hot, categories)], remainder="passthrough")
+
+
+def _spread(batch: Batch) -> pd.DataFrame:
+    checkins = batch.checkins
+    radius_m = checkins.distance_m(np.zeros((len(batch), 2)))
+    percents = (10, 25, 50, 75, 90)
+    radii_m = checkins.quantiles(radius_m, np.array(percents) / 100)
+    spread = {
+        **{f"radius_p{q}_m": radii_m[:, n] for n, q in enumerate(percents)},
+        **{f"share_within_{m}_m": checkins.mean(radius_m <= m) for m in (10, 30, 100)},
+        "median_accuracy_m": checkins.median_of(checkins.accuracy_m),
+    }
+    return pd.DataFrame(spread, batch.venues.index)
+
+
+def _own_columns(batch: Batch) -> pd.DataFrame:
+    """Files give every column as text, so each is offered both as a category and as a number."""
+    names = list(batch.recipe.feature_columns)
+    if not names:
+        return batch.venues[[]]
+    texts = with_extra_columns(batch.venues[["extra"]]).reindex(columns=names).astype("str")
+    numbers = texts.apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers = numbers.where(numbers.abs() < 1e30)
+    return texts.add_suffix(" (text)").join(numbers.add_suffix(" (number)"))

@@ -1,62 +1,91 @@
-"""A fitted model: every method, and the choice of the one whose pins ship."""
+"""A fitted model: every method, its gate, and the choice of what ships."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import skops.io
+from pydantic import BaseModel
 
-from workbench.errors import WorkbenchError
 from workbench.pins.batch import Batch
-from workbench.pins.methods import METHODS, PinMethod
+from workbench.pins.gate import MIN_USERS, Gate, evidence
+from workbench.pins.methods import PinMethod
+from workbench.settings import Recipe
 
 SHIPPED = "shipped"
-
-# What the methods store beyond the types that skops trusts by itself.
-_TRUSTED = ["numpy.dtype", "sklearn.tree._tree.Tree"]
+PROPOSED = "proposed"
 
 
-def fit_methods(examples: Mapping[str, pd.DataFrame], seed: int) -> dict[str, PinMethod]:
-    methods = {name: METHODS[name]() for name in examples}
-    for name, method in methods.items():
-        if len(examples[name]):
-            method.fit(examples[name], seed)
-    return methods
+class Choices(BaseModel):
+    """What was decided on validation."""
+
+    default: str
+    threshold: float
+    gates: dict[str, Gate]
 
 
-def with_reasons(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
-    """Say why each pin is where it is, and keep the before pin where there is no proposal."""
-    reason = np.select(
-        [batch.checkins.counts == 0, pins.lat.isna()], ["no check-ins", "no cluster"], "proposed"
-    )
-    before = batch.before
-    return pins.assign(
-        lat=pins.lat.fillna(before.lat), lon=pins.lon.fillna(before.lon), reason=reason
-    )
+@dataclass(frozen=True)
+class Proposal:
+    """One method's pins, with a `reason` for each, and the evidence that its gate will want."""
+
+    pins: pd.DataFrame
+    evidence: pd.DataFrame
+
+    @classmethod
+    def by(cls, method: PinMethod, batch: Batch) -> "Proposal":
+        """Where the method has no pin, the before pin stays."""
+        pins, before = method.propose(batch), batch.before
+        is_missing = pins.lat.isna() | pins.lon.isna()
+        reason = np.select(
+            [batch.checkins.counts == 0, is_missing], ["no check-ins", "no cluster"], PROPOSED
+        )
+        pins = pins.assign(
+            reason=reason,
+            lat=pins.lat.mask(is_missing, before.lat),
+            lon=pins.lon.mask(is_missing, before.lon),
+        )
+        return cls(pins, evidence(batch, pins))
+
+    def ungated(self, gate: Gate) -> pd.DataFrame:
+        pins = self.pins.join(gate.assess(self.evidence))
+        pins.loc[pins.reason == "no check-ins", ["confidence", "before_confidence"]] = np.nan
+        return pins
+
+    def gated(self, gate: Gate, threshold: float, before: pd.DataFrame) -> pd.DataFrame:
+        pins = self.ungated(gate)
+        reason = np.select(
+            [pins.reason != PROPOSED, ~self.evidence.has_users, pins.margin <= threshold],
+            [pins.reason, f"fewer than {MIN_USERS} users", "not likely to help"],
+            PROPOSED,
+        )
+        stays = reason != PROPOSED
+        return pins.assign(
+            lat=pins.lat.mask(stays, before.lat),
+            lon=pins.lon.mask(stays, before.lon),
+            confidence=pins.confidence.mask(stays, pins.before_confidence),
+            reason=reason,
+        )
 
 
 @dataclass(frozen=True)
 class Model:
-    methods: dict[str, PinMethod]
-    default: str
+    methods: Mapping[str, PinMethod]
+    choices: Choices
+
+    def resolve(self, method: str) -> str:
+        return self.choices.default if method == SHIPPED else method
 
     def pins(self, batch: Batch, method: str = SHIPPED) -> pd.DataFrame:
-        name = self.default if method == SHIPPED else method
-        return with_reasons(batch, self.methods[name].propose(batch))
+        """The shipped pins, or a named method's own, without the gate."""
+        name = self.resolve(method)
+        proposal, gate = Proposal.by(self.methods[name], batch), self.choices.gates[name]
+        if method == SHIPPED:
+            return proposal.gated(gate, self.choices.threshold, batch.before)
+        return proposal.ungated(gate)
 
-    def save(self, path: Path) -> None:
-        learned = {name: vars(method) for name, method in self.methods.items()}
-        skops.io.dump({"methods": learned, "default": self.default}, path)
 
-    @classmethod
-    def load(cls, path: Path) -> "Model":
-        try:
-            stored = skops.io.load(path, trusted=_TRUSTED)
-        except skops.io.exceptions.UntrustedTypesFoundException as error:
-            raise WorkbenchError(f"{path} holds code that is not a model: {error}") from error
-        methods = {name: METHODS[name]() for name in stored["methods"]}
-        for name, method in methods.items():
-            vars(method).update(stored["methods"][name])
-        return cls(methods, stored["default"])
+def fit_method(kind: type[PinMethod], examples: pd.DataFrame, recipe: Recipe) -> PinMethod:
+    method = kind()
+    if len(examples):
+        method.fit(examples, recipe)
+    return method

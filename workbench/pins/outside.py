@@ -12,14 +12,16 @@ from workbench.data.reading.positions import refuse_if_swapped
 from workbench.data.reading.rows import parse_rows
 from workbench.data.reading.table import UnreadableError
 from workbench.data.venues import blank_bad_pins
-from workbench.evaluation.report import Figures, Report
+from workbench.evaluation.report import Figures, Report, fair_sample
 from workbench.evaluation.rule import score
+from workbench.evaluation.splits import find_groups
 from workbench.pins.batch import Truth
 
 
 def evaluate_file(truth: Truth, path: Path, options: ReadOptions, notes: list[str]) -> Report:
-    """Every labelled venue counts. One that the file has no pin for keeps its before pin."""
-    labels, before, radius_m = truth.labels, truth.batch.before, truth.batch.settings.radius_m
+    """A labelled venue that the file has no pin for keeps its before pin."""
+    labels, radius_m = truth.labels.loc[fair_sample(truth.labels)], truth.batch.recipe.radius_m
+    before, groups = truth.batch.before.loc[labels.index], find_groups(labels.block)
     with naming(path, options):
         pins = _read_pins(path, options, labels.index)
         refuse_if_swapped(pins.lat, pins.lon, before)
@@ -33,7 +35,8 @@ def evaluate_file(truth: Truth, path: Path, options: ReadOptions, notes: list[st
         scope=f"{len(labels):,} labelled venues",
         radius_m=radius_m,
         methods={
-            name: Figures.of(score(labels, before, p, radius_m)) for name, p in scored.items()
+            name: Figures.of(score(labels, before, p, radius_m), groups)
+            for name, p in scored.items()
         },
         notes=notes,
     )

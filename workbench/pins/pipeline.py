@@ -1,78 +1,117 @@
 """From what a workspace holds to a stored run."""
 
-import hashlib
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+import shapely
 import sklearn
 
+from workbench import geo
 from workbench.data import venues
 from workbench.data.basemap import BaseMap
+from workbench.data.checkin_store import NOTHING_TO_CLUSTER, has_nothing_to_cluster
+from workbench.data.checkins import Source
 from workbench.data.store import Store, now
 from workbench.errors import WorkbenchError
 from workbench.evaluation import splits
-from workbench.evaluation.report import Report, figures_by_method
+from workbench.evaluation.comparison import Comparison
+from workbench.evaluation.intervals import share_interval
+from workbench.evaluation.report import Report, fair_sample, figures_by_method
 from workbench.pins import training
 from workbench.pins.batch import Batch, Truth
-from workbench.pins.census import with_census
+from workbench.pins.census import census_of
+from workbench.pins.choosing import SIMPLE
+from workbench.pins.model import SHIPPED
+from workbench.pins.registry import labels_fingerprint
 from workbench.pins.runs import Record, Run, store_run
-from workbench.pins.training import Progress
-from workbench.settings import Settings
+from workbench.pins.training import Trained
+from workbench.settings import Recipe
+from workbench.truth import decisions, queue
 from workbench.truth.revisions import current_labels
+from workbench.workers import Progress, during, on_cores
 
 SIMULATED = "simulated"
 """The name of the fact that marks a demo workspace. Its value is the note for its reports."""
 
+_DOUBT_POOL = 3000
 
-def load_truth(store: Store, settings: Settings) -> Truth:
+
+def source_for(snapshot: venues.Snapshot, recipe: Recipe) -> Source:
+    return replace(snapshot.source, since=recipe.since, until=recipe.until)
+
+
+def load_truth(store: Store, recipe: Recipe) -> Truth:
     """The labelled venues with their check-ins and before pins, but without the census."""
     labels = current_labels(store)
     if labels.empty:
         raise WorkbenchError("No venue is labelled yet. Draw some in the app, or import labels.")
     snapshot = venues.snapshot(store, labels.index)
-    checkins = snapshot.checkins()
+    checkins = source_for(snapshot, recipe).read(snapshot.venues)
     own = venues.with_before_pins(snapshot.venues, *checkins.filtered_centroid())
-    return Truth(Batch(own, checkins, BaseMap.of(store), settings), labels)
+    return Truth(
+        Batch(decisions.without_placed_pins(store, own), checkins, BaseMap.of(store), recipe),
+        labels,
+    )
 
 
 def train_run(
-    store: Store, settings: Settings, author: str, folds: int | None, seed: int, progress: Progress
+    store: Store,
+    recipe: Recipe,
+    author: str,
+    progress: Progress,
+    *,
+    min_accuracy: float | None,
+    max_worse: float | None,
 ) -> Run:
-    progress(0, "Reading labels and check-ins")
     labels = current_labels(store)
     labels["group"] = splits.find_groups(labels.block)
-    training.check_enough(len(labels), labels.group.nunique(), folds)
+    training.check_enough(len(labels), labels.group.nunique(), recipe.folds)
     labels["split"] = splits.assign_splits(labels.group, splits.stored_splits(store))
+    fair = fair_sample(labels if recipe.folds else labels[labels.split == "test"])
 
     snapshot = venues.snapshot(store)
-    everyone = with_census(store, snapshot)
-    own = everyone.loc[labels.index]
-    truth = Truth(Batch(own, snapshot.checkins(own), BaseMap.of(store), settings), labels)
-    trained = training.train(truth, folds, seed, progress)
+    source, counting = source_for(snapshot, recipe), during(progress, "Reading check-ins", 0, 0.1)
+    everyone = snapshot.venues.join(census_of(store, source, on_cores, counting))
+    everyone = venues.with_before_pins(everyone, everyone.filtered_lat, everyone.filtered_lon)
+    own = decisions.without_placed_pins(store, everyone.loc[labels.index])
+    truth = Truth(Batch(own, source.read(own), BaseMap.of(store), recipe), labels)
+    _check_data(truth.batch)
+    trained = training.train(truth, progress)
 
-    held_out = labels.index.isin(trained.scored.index)
-    scope = f"{held_out.sum():,} venues in {labels.group[held_out].nunique():,} held-out blocks"
-    report = Report(
-        scope=f"{scope} ({f'{folds} folds' if folds else 'the test split'})",
-        radius_m=settings.radius_m,
-        methods=figures_by_method(trained.scored),
-        default_method=trained.model.default,
-        ceiling=truth.accurate_cells[held_out].any(axis=1).mean(),
-        notes=standing_notes(store),
-    )
+    progress(0.95, "Storing the run")
+    report = _report(truth, trained, fair, standing_notes(store))
+    curve = trained.curve.loc[fair]
     record = Record(
         at=now(),
         author=author,
-        seed=seed,
-        folds=folds,
-        settings=settings,
-        checkins_fingerprint=snapshot.fingerprint,
-        labels_fingerprint=_fingerprint(labels.revision),
+        recipe=recipe,
+        checkins_fingerprint=source.fingerprint,
+        labels_fingerprint=labels_fingerprint(labels.revision),
         scikit_learn=sklearn.__version__,
+        missed_targets=report.misses(min_accuracy, max_worse),
         report=report,
+        choices=trained.model.choices,
+        trade_off=trained.trade_off.to_dict("records"),
+        learning_curve=[_curve_point(n, curve[n], labels.group[fair]) for n in curve],
+        last_doubling=_last_doubling(curve, labels.group),
+        importances={
+            n: m.importances(trained.examples[n]) for n, m in trained.model.methods.items()
+        },
     )
-    progress(0.95, "Storing the run")
-    run = store_run(store, record, trained, labels, everyone)
-    splits.store_splits(store, labels.split)
+    pool = everyone.loc[queue.first_unlabelled(store, _DOUBT_POOL)]
+    pool = pool[pool.checkin_count > 0]
+    doubts = (
+        trained.model.pins(Batch(pool, source.read(pool), BaseMap.of(store), recipe)).confidence
+        if len(pool)
+        else pd.Series()
+    )
+
+    progress(1, "Storing the run")  # the last chance to cancel
+    run = store_run(store, record, trained, _with_particulars(truth), everyone)
+    with store.write() as db:
+        splits.store_splits(db, labels.split)
+        queue.take_advice(db, doubts, own.index[own.relocated > 0])
     return run
 
 
@@ -81,15 +120,67 @@ def standing_notes(store: Store) -> list[str]:
     return list(filter(None, [store.fact(SIMULATED)]))
 
 
-def changes_since(store: Store, run: Run) -> list[str]:
-    """Sentences on what is no longer as the run found it."""
-    counting = store.query("SELECT revision_id FROM standings WHERE revision_id IS NOT NULL")
-    changed = {
-        "check-ins": venues.snapshot(store, []).fingerprint != run.record.checkins_fingerprint,
-        "labels": _fingerprint(counting.revision_id) != run.record.labels_fingerprint,
-    }
-    return [f"The {what} have changed since run {run.id}." for what in changed if changed[what]]
+def _check_data(batch: Batch) -> None:
+    checkins, recipe = batch.checkins, batch.recipe
+    if not checkins.counts.any():
+        window = " in the time window" if recipe.since or recipe.until else ""
+        raise WorkbenchError(
+            f"No labelled venue has check-ins{window}. Import some, or check that the labels and "
+            "the check-ins use the same venue ids."
+        )
+    if has_nothing_to_cluster(checkins.at_one_point().sum(), (checkins.counts > 1).sum()):
+        raise WorkbenchError(f"Cannot train: {NOTHING_TO_CLUSTER}")
+    if recipe.feature_columns:
+        known = list(venues.with_extra_columns(batch.venues[["extra"]]))
+        if unknown := [name for name in recipe.feature_columns if name not in known]:
+            raise WorkbenchError(
+                f"No labelled venue has {unknown[0]!r}. They have: {', '.join(known)}."
+            )
 
 
-def _fingerprint(revision_ids: pd.Series) -> str:
-    return hashlib.sha256(str(sorted(revision_ids.tolist())).encode()).hexdigest()
+def _report(truth: Truth, trained: Trained, fair: pd.Index, notes: list[str]) -> Report:
+    labels, recipe, choices = truth.labels, truth.batch.recipe, trained.model.choices
+    scored = trained.scored[fair.get_indexer(trained.scored.index) >= 0]
+    if chosen := trained.scored.index.nunique() - len(fair):
+        notes = [
+            *notes,
+            f"{chosen:,} held-out venues were not picked at random, and are not counted.",
+        ]
+    if relocated := int(truth.batch.venues.relocated.sum()):
+        notes = [
+            *notes,
+            f"{relocated:,} labelled venues may have relocated; see the labeling queue.",
+        ]
+    how = f"{recipe.folds} folds" if recipe.folds else "the test split"
+    accurate = scored.pivot(columns="method", values="accurate")
+    return Report(
+        scope=f"{len(fair):,} venues in {labels.group[fair].nunique():,} held-out blocks ({how})",
+        radius_m=recipe.radius_m,
+        methods=figures_by_method(scored, labels.group),
+        default_method=choices.default,
+        threshold=choices.threshold,
+        ceiling=truth.accurate_cells[labels.index.isin(fair)].any(axis=1).mean(),
+        against_median=Comparison.of(accurate[[SIMPLE, SHIPPED]], labels.group),
+        notes=notes,
+    )
+
+
+def _curve_point(count: int, accurate: pd.Series, groups: pd.Series) -> dict[str, float]:
+    low, high = share_interval(accurate, groups)
+    return {"labels": count, "accuracy": accurate.mean(), "low": low, "high": high}
+
+
+def _last_doubling(curve: pd.DataFrame, groups: pd.Series) -> Comparison | None:
+    last_two = curve.iloc[:, -2:].rename(columns="{:,} labels".format)
+    return Comparison.of(last_two, groups) if last_two.shape[1] == 2 else None
+
+
+def _with_particulars(truth: Truth) -> pd.DataFrame:
+    """The labels, with what slices and the review need to know of their venues."""
+    shapes = truth.labels.venue.to_numpy()
+    area_m2 = shapely.area(shapes) * np.prod(geo.metres_per_degree(geo.centres(shapes)[0]), axis=-1)
+    return truth.labels.join(truth.batch.venues[[*venues.ATTRIBUTES, "extra"]]).assign(
+        checkins=truth.batch.checkins.counts,
+        area_m2=area_m2,
+        has_accurate_cell=truth.accurate_cells.any(axis=1),
+    )

@@ -1,8 +1,9 @@
 """Which venue a person labels next, and the leases that keep two people off one venue.
 
 Unfinished work comes first: the person's own drafts, then labels that were returned or lack a
-shape, then second opinions. New venues follow in the order of their `lot`, a hash of the id, so
-that the labelled venues are at all times a uniform sample.
+shape, then venues that may have relocated, then second opinions. New venues follow in the order of
+their `lot`, a hash of the id, so that the labelled venues are at all times a uniform sample; or, on
+request, those that the latest run is least sure of come first.
 """
 
 import json
@@ -12,7 +13,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+import pandas as pd
+
 from workbench.data.store import Store
+from workbench.data.venues import within
 from workbench.geo import Bounds
 from workbench.settings import Settings
 from workbench.truth.revisions import Picked
@@ -20,7 +24,9 @@ from workbench.truth.revisions import Picked
 Task = Picked | Literal["second"]
 """Why a person has a venue: how it was picked, or for a second opinion."""
 
-_HAS_NO_LABEL = "v.venue_id NOT IN (SELECT venue_id FROM standings WHERE state <> 'withdrawn')"
+_HAS_NO_LABEL = """NOT EXISTS (
+    SELECT 1 FROM standings WHERE venue_id = v.venue_id AND state <> 'withdrawn'
+)"""
 _OWN_DRAFTS = """drafts d CROSS JOIN venues v USING (venue_id) WHERE d.author = :author
     AND NOT EXISTS (SELECT 1 FROM revisions r WHERE r.venue_id = v.venue_id AND r.at > d.at)"""
 _UNFINISHED = """standings s CROSS JOIN venues v USING (venue_id)
@@ -29,16 +35,19 @@ _SECOND_OPINIONS = """standings s CROSS JOIN venues v USING (venue_id)
     WHERE s.state = 'labelled' AND v.lot % 10000 < :share * 10000
     AND (SELECT import_id IS NULL FROM revisions WHERE id = s.revision_id)
     AND :author NOT IN (SELECT author FROM revisions r WHERE r.venue_id = v.venue_id)"""
+_RECHECKS = "rechecks c CROSS JOIN venues v USING (venue_id) WHERE NOT c.done"
+_DOUBTS = f"doubts CROSS JOIN venues v USING (venue_id) WHERE {_HAS_NO_LABEL}"
 _NEW = f"venues v WHERE coalesce(v.centre_lat, v.lat) IS NOT NULL AND {_HAS_NO_LABEL}"
 
 
 @dataclass(frozen=True)
 class Narrowing:
-    """A part of the queue."""
+    """A part of the queue, or its other order."""
 
     category: str | None = None
     country: str | None = None
     area: Bounds | None = None
+    least_sure_first: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.category or self.country or self.area)
@@ -46,17 +55,8 @@ class Narrowing:
     def sql(self) -> str:
         conditions = ["v.category = :category"] * bool(self.category)
         conditions += ["v.country = :country"] * bool(self.country)
-        if self.area:
-            west, south, east, north = map(float, self.area)
-            conditions += [
-                f"coalesce(v.centre_lat, v.lat) BETWEEN {south} AND {north}",
-                f"({' OR '.join(_longitude_within(west + t, east + t) for t in (-360, 0, 360))})",
-            ]
+        conditions += [within(self.area)] if self.area else []
         return " AND ".join(conditions) or "true"
-
-
-def _longitude_within(west: float, east: float) -> str:
-    return f"coalesce(v.centre_lon, v.lon) BETWEEN {west} AND {east}"
 
 
 def lease_next(
@@ -64,11 +64,13 @@ def lease_next(
 ) -> str | None:
     """Lease the first venue that needs this person, is free, and is not among those `passed`."""
     fresh: Task = "filtered" if narrowing else "random"
-    sources: list[tuple[str, Task]] = [
-        (_OWN_DRAFTS, fresh),
-        (_UNFINISHED, fresh),
-        (_SECOND_OPINIONS, "second"),
-        (_NEW, fresh),
+    sources: list[tuple[str, Task, str]] = [
+        (_OWN_DRAFTS, fresh, "lot"),
+        (_UNFINISHED, fresh, "lot"),
+        (_RECHECKS, fresh, "lot"),
+        (_SECOND_OPINIONS, "second", "lot"),
+        (f"{_DOUBTS} AND :least_sure_first", "uncertain", "confidence, lot"),
+        (_NEW, fresh, "lot"),
     ]
     parameters = {
         **vars(narrowing),
@@ -78,14 +80,14 @@ def lease_next(
         "now": time.time(),
     }
     with store.write() as db:
-        for source, task in sources:
+        for source, task, order in sources:
             found = db.execute(
                 f"""SELECT v.venue_id FROM {source} AND {narrowing.sql()}
                     AND v.venue_id NOT IN (SELECT value FROM json_each(:passed))
                     AND v.venue_id NOT IN (
                         SELECT venue_id FROM leases WHERE author <> :author AND expires > :now
                     )
-                ORDER BY v.lot LIMIT 1""",
+                ORDER BY {order} LIMIT 1""",
                 parameters,
             ).fetchone()
             if found:
@@ -121,5 +123,23 @@ def leased_for(db: sqlite3.Connection, venue_id: str, author: str) -> Task | Non
     return task
 
 
-def release(db: sqlite3.Connection, venue_id: str, author: str) -> None:
+def finish(db: sqlite3.Connection, venue_id: str, author: str) -> None:
+    db.execute("UPDATE rechecks SET done = 1 WHERE venue_id = ?", [venue_id])
     db.execute("DELETE FROM leases WHERE venue_id = ? AND author = ?", [venue_id, author])
+
+
+def first_unlabelled(store: Store, count: int) -> list[str]:
+    """A uniform sample of the venues that need a label."""
+    return list(store.query(f"SELECT venue_id FROM {_NEW} ORDER BY lot LIMIT {count}").venue_id)
+
+
+def take_advice(db: sqlite3.Connection, confidence: pd.Series, relocated: Collection[str]) -> None:
+    """Learn from a run how sure it is of some unlabelled venues, and which have perhaps moved."""
+    db.execute("DELETE FROM doubts")
+    db.executemany("INSERT INTO doubts VALUES (?, ?)", confidence.dropna().items())
+    db.executemany("INSERT OR IGNORE INTO rechecks VALUES (?, 0)", zip(relocated))
+
+
+def needs_recheck(db: sqlite3.Connection, venue_id: str) -> bool:
+    query = "SELECT 1 FROM rechecks WHERE venue_id = ? AND NOT done"
+    return db.execute(query, [venue_id]).fetchone() is not None

@@ -5,6 +5,7 @@ withdrawn afterwards. A second opinion, a skip or a lone shape never counts, and
 label that does. Revisions from an import that was taken back are passed over.
 """
 
+import json
 import sqlite3
 from dataclasses import dataclass, field
 from typing import Literal
@@ -21,7 +22,7 @@ Action = Literal["label", "begin", "agree", "dispute", "approve", "return", "wit
 State = Literal[
     "labelled", "agreed", "disputed", "approved", "incomplete", "returned", "withdrawn", "skipped"
 ]
-Picked = Literal["random", "filtered", "searched", "imported", "targeted"]
+Picked = Literal["random", "filtered", "searched", "uncertain", "imported", "targeted"]
 """How a venue came to be labelled. Only a random pick is a fair sample of all venues."""
 
 _STATE_AFTER: dict[Action, State] = {
@@ -139,21 +140,19 @@ def restate(db: sqlite3.Connection, venue_id: str) -> None:
         )
 
 
-def current_labels(store: Store) -> gpd.GeoDataFrame:
+def current_labels(store: Store, venue_ids: list[str] | None = None) -> gpd.GeoDataFrame:
     """The labels that count, indexed and sorted by venue id, with shapes `venue` and `block`."""
+    among = "true" if venue_ids is None else "s.venue_id IN (SELECT value FROM json_each(?))"
     labels = store.query(
-        """SELECT venue_id, venue_shape AS venue, block_shape AS block, id AS revision, author, at,
-            venue_source, block_source, picked, seconds
-        FROM standings JOIN revisions USING (venue_id) WHERE id = revision_id"""
+        f"""SELECT s.venue_id, venue_shape AS venue, block_shape AS block, id AS revision,
+            author, at, venue_source, block_source, picked, seconds
+        FROM standings s JOIN revisions ON id = revision_id WHERE {among}""",
+        [] if venue_ids is None else [json.dumps(venue_ids)],
     )
     for role in ("venue", "block"):
         labels[role] = gpd.GeoSeries.from_wkb(labels[role], crs=geo.WGS84)
     labels = labels.astype({"venue_id": "str"}).set_index("venue_id").sort_index()
     return gpd.GeoDataFrame(labels, geometry="venue")
-
-
-def count_labels(store: Store) -> int:
-    return int(store.query("SELECT count(revision_id) AS n FROM standings").n[0])
 
 
 def _revision(row: sqlite3.Row) -> Revision:

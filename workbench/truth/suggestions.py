@@ -5,6 +5,7 @@ import shapely
 from workbench import geo
 from workbench.data.basemap import BaseMap
 from workbench.data.store import Store
+from workbench.data.venues import within
 
 _SEARCH_REACH_M = (400, 1600, 4000)
 _NEIGHBOUR_REACH_M = 600
@@ -85,12 +86,11 @@ def others_in(store: Store, venue_id: str, building: shapely.Geometry) -> int:
     """How many other venues the workspace knows in a building, by label, check-ins or pin."""
     west, south, east, north = building.bounds
     others = store.query(
-        """SELECT venue_id, lat, lon FROM standings
+        f"""SELECT venue_id, lat, lon FROM standings
         WHERE lat BETWEEN ?1 AND ?2 AND lon BETWEEN ?3 AND ?4 AND venue_id <> ?5
-        UNION SELECT venue_id, coalesce(centre_lat, lat), coalesce(centre_lon, lon) FROM venues
-        WHERE coalesce(centre_lat, lat) BETWEEN ?1 AND ?2
-            AND coalesce(centre_lon, lon) BETWEEN ?3 AND ?4 AND venue_id <> ?5
-            AND venue_id NOT IN (SELECT venue_id FROM standings WHERE revision_id IS NOT NULL)""",
+        UNION SELECT venue_id, coalesce(centre_lat, lat), coalesce(centre_lon, lon) FROM venues v
+        WHERE {within(building.bounds)} AND venue_id <> ?5
+            AND NOT EXISTS (SELECT 1 FROM standings WHERE venue_id = v.venue_id AND revision_id)""",
         [south, north, west, east, venue_id],
     )
     return int(geo.covers(building, others.lat.to_numpy(float), others.lon.to_numpy(float)).sum())

@@ -7,7 +7,7 @@ import streamlit as st
 
 from workbench.people import Role
 from workbench.ui import identity, text
-from workbench.ui.pages import data, disputes, label, progress, results, review, train
+from workbench.ui.pages import data, disputes, label, places, progress, results, review, train
 from workbench.ui.server import check_exposure
 from workbench.workspace import Workspace
 
@@ -19,6 +19,7 @@ _PAGES = [
     ("Train", train.show, "model_training", Role.ENGINEER),
     ("Results", results.show, "monitoring", Role.REVIEWER),
     ("Review", review.show, "rule", Role.REVIEWER),
+    ("Places", places.show, "location_searching", Role.REVIEWER),
 ]
 
 

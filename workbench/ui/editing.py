@@ -79,8 +79,8 @@ class Editing:
         """Deal with edits and suggestions. For any other command, return the draft it is about."""
         tab = self.tab
         tab.looking_at = message.bounds
-        if tab.ground and not scene.is_well_inside(message.bounds, tab.ground["bounds"]):
-            tab.ground = scene.ground(self.basemap, message.bounds)
+        if not scene.has_ground_for(message.bounds, tab.ground):
+            tab.ground = scene.ground(self.basemap, message.bounds) or tab.ground
         if message.work is None:
             return None
 
@@ -141,6 +141,7 @@ class Editing:
             ],
             actions=[*filter(None, suggesting), *actions],
             notice=tab.notice,
+            reports=("view",),
             editor={"work": _to_work(draft), "colours": _COLOURS},
         )
 
@@ -173,17 +174,10 @@ def _pins(sheet: Sheet, view: geo.Bounds) -> list[Json]:
     """Hidden until asked for, as they anchor whoever draws, unless they are all there is to see."""
     has_checkins = len(sheet.checkins.lat) > 0
     (median_lat,), (median_lon,) = sheet.checkins.median
-    pins = [
-        (sheet.venue.lat, sheet.venue.lon, "Current pin", palette.BEFORE, True),
-        (median_lat, median_lon, "Median", palette.AFTER, False),
-    ]
-    return [
-        scene.pin(
-            lat, geo.wrap(lon, near=view[0]), name, colour, hollow=hollow, optional=has_checkins
-        )
-        for lat, lon, name, colour, hollow in pins
-        if np.isfinite(lat)
-    ]
+    pins = scene.pins(
+        view, [("Current pin", sheet.venue.lat, sheet.venue.lon, "before")], optional=has_checkins
+    )
+    return pins + scene.pins(view, [("Median", median_lat, median_lon, "after")], optional=True)
 
 
 def _to_work(draft: Draft) -> Json:

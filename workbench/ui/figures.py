@@ -5,13 +5,19 @@ import streamlit as st
 from workbench.evaluation.report import Report
 from workbench.ui import text
 
+_HEADLINES = [
+    ("Accurate before", "before", "accuracy"),
+    ("Accurate as shipped", "shipped", "accuracy"),
+    ("Plain median", "median", "accuracy"),
+    ("Better", "shipped", "better"),
+    ("Worse", "shipped", "worse"),
+]
 
-def show_headline(report: Report) -> None:
-    before, shipped = report.methods["before"], report.methods["shipped"]
+
+def show_headline(report: Report, *, brief: bool = False) -> None:
     with st.container(horizontal=True):
-        st.metric("Accurate before", f"{before.accuracy:.1%}", border=True)
-        st.metric("Accurate as shipped", f"{shipped.accuracy:.1%}", border=True)
-        st.metric("Plain median", f"{report.methods['median'].accuracy:.1%}", border=True)
-        st.metric("Better", f"{shipped.better:.1%}", border=True)
-        st.metric("Worse", f"{shipped.worse:.1%}", border=True)
-    text.caption(" ".join([f"On {report.scope}.", *report.remarks()]))
+        for title, method, name in _HEADLINES:
+            figures = report.methods[method]
+            interval = "95% interval: {:.1%} to {:.1%}".format(*figures.intervals[name])
+            st.metric(title, f"{getattr(figures, name):.1%}", help=interval, border=not brief)
+    text.caption(" ".join([f"On {report.scope}.", *(report.notes if brief else report.remarks())]))

@@ -11,7 +11,7 @@ from numba import int64
 from numba.extending import intrinsic
 
 from workbench.arrays import Ints
-from workbench.pins.dbscan.jit import inline_step, step
+from workbench.jit import inline_step, step
 
 WORD = 64
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.arrays import Ints
-from workbench.pins.dbscan.jit import inline_step, kernel
+from workbench.jit import inline_step, kernel
 from workbench.pins.dbscan.tree import (
     Tree,
     after,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from workbench.arrays import Ints
 from workbench.pins.dbscan.bits import WORD, count_bits, lowest_bit
-from workbench.pins.dbscan.jit import inline_step, step
+from workbench.jit import inline_step, step
 
 FEW_BITS = 6
 """Below this, visiting a word's points one by one beats masking the whole tile."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.arrays import Floats, Ints
 from workbench.pins.dbscan.bits import WORD, count_bits, transpose
-from workbench.pins.dbscan.jit import inline_step, step
+from workbench.jit import inline_step, step
 from workbench.pins.dbscan.points import squared_length
 
 STRIP = 16

@@ -4,7 +4,7 @@ import numpy as np
 
 from workbench.arrays import Floats, Ints
 from workbench.pins.dbscan.bits import WORD, count_bits, lowest_bit
-from workbench.pins.dbscan.jit import inline_step, kernel, summing_step
+from workbench.jit import inline_step, kernel, summing_step
 
 
 @inline_step

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.pins.dbscan.jit import inline_step, kernel
+from workbench.jit import inline_step, kernel
 from workbench.pins.dbscan.points import squared_length
 
 

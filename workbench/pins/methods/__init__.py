@@ -1,14 +1,32 @@
 """The ways of placing a pin. Each is a `PinMethod`, listed here from the simplest up."""
 
+import re
+from importlib.metadata import entry_points
+
 from workbench.pins.methods.averages import Centroid, FilteredCentroid, Median
 from workbench.pins.methods.base import PinMethod
 from workbench.pins.methods.best_cell import BestCell
 from workbench.pins.methods.forest import Forest
 from workbench.pins.methods.forest_cells import ForestCells
+from workbench.pins.methods.ranker import Ranker
 
-__all__ = ["METHODS", "PinMethod"]
+__all__ = ["PinMethod", "known_methods", "register_method"]
 
-METHODS: dict[str, type[PinMethod]] = {
-    method.name: method
-    for method in (Centroid, FilteredCentroid, Median, BestCell, Forest, ForestCells)
-}
+_BUILT_IN = (Centroid, FilteredCentroid, Median, BestCell, Forest, ForestCells, Ranker)
+_registered: dict[str, type[PinMethod]] = {}
+
+
+def register_method(method: type[PinMethod]) -> type[PinMethod]:
+    """Have this process train and apply one more method. Works as a class decorator."""
+    taken = {"before", "shipped", *(built_in.name for built_in in _BUILT_IN)}
+    if method.name in taken or not re.fullmatch(r"[a-z][a-z0-9-]*", method.name):
+        raise ValueError(f"{method.name!r} must be a new name, in lower case, digits and hyphens")
+    _registered[method.name] = method
+    return method
+
+
+def known_methods() -> dict[str, type[PinMethod]]:
+    """Ours, those that installed packages declare, and those registered in this process."""
+    for declared in entry_points(group="workbench.methods"):
+        register_method(declared.load())
+    return {method.name: method for method in _BUILT_IN} | _registered

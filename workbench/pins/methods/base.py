@@ -6,6 +6,7 @@ from typing import ClassVar
 import pandas as pd
 
 from workbench.pins.batch import Batch, Truth
+from workbench.settings import Recipe
 
 
 class PinMethod(ABC):
@@ -16,15 +17,24 @@ class PinMethod(ABC):
     """
 
     name: ClassVar[str]
+    uses_census: ClassVar[bool] = False
+    """Whether it reads the census columns of `batch.venues`, which cost `apply` a second pass."""
 
     @classmethod
     def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
         """The table to learn from, indexed by venue id. A venue may have many rows, or none."""
         return pd.DataFrame(index=batch.venues.index[:0])
 
-    def fit(self, examples: pd.DataFrame, seed: int) -> None:  # noqa: B027 - optional
+    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:  # noqa: B027 - optional
         """Learn from the rows of the training venues. Not called if they have none."""
 
     @abstractmethod
     def propose(self, batch: Batch) -> pd.DataFrame:
-        """A pin for each venue, as made by `batch.pins`."""
+        """A pin for each venue, as made by `batch.pins`.
+
+        If it can rate pins from 0 to 1, the columns `score` and `before_score` help the gate.
+        """
+
+    def importances(self, examples: pd.DataFrame) -> dict[str, float]:
+        """How much each feature matters, as shares that sum to one."""
+        return {}

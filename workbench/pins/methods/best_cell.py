@@ -7,6 +7,7 @@ from workbench.arrays import Floats, Ints
 from workbench.pins.batch import Batch, Truth, grid
 from workbench.pins.dbscan import sweep_venues
 from workbench.pins.methods.base import PinMethod
+from workbench.settings import Recipe
 
 
 class BestCell(PinMethod):
@@ -17,18 +18,18 @@ class BestCell(PinMethod):
     def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
         return cell_labels(batch, truth)
 
-    def fit(self, examples: pd.DataFrame, seed: int) -> None:
+    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
         self.cell = int(examples.to_numpy().sum(axis=0).argmax())
 
     def propose(self, batch: Batch) -> pd.DataFrame:
-        eps_m, min_pts = grid(batch.settings).iloc[self.cell]
+        eps_m, min_pts = grid(batch.recipe).iloc[self.cell]
         return cluster_pins(batch, np.full(len(batch), eps_m), np.full(len(batch), int(min_pts)))
 
 
 def cell_labels(batch: Batch, truth: Truth) -> pd.DataFrame:
     """Whether each cell is accurate, for the venues that have check-ins."""
     columns = [
-        f"accurate_{eps_m:g}_{min_pts}" for _, eps_m, min_pts in grid(batch.settings).itertuples()
+        f"accurate_{eps_m:g}_{min_pts}" for _, eps_m, min_pts in grid(batch.recipe).itertuples()
     ]
     return pd.DataFrame(truth.accurate_cells, batch.venues.index, columns)[
         batch.checkins.counts > 0

@@ -15,12 +15,15 @@ from workbench.pins.batch import Batch, Truth, grid
 from workbench.pins.features import encoder, venue_features
 from workbench.pins.methods.base import PinMethod
 from workbench.pins.methods.best_cell import cluster_pins
+from workbench.settings import Recipe
 
 TARGETS = ["log_eps_m", "log_min_pts"]
+_MOST_VENUES_PER_TREE = 1500  # bounds the time and the size of a forest, however many labels
 
 
 class Forest(PinMethod):
     name = "forest"
+    uses_census = True
     model: Pipeline | None = None
 
     @classmethod
@@ -29,11 +32,11 @@ class Forest(PinMethod):
         accurate = truth.accurate_cells[labelled]
         weights = accurate / accurate.sum(axis=1, keepdims=True)
         examples = batch.derive(venue_features)[labelled]
-        examples[TARGETS] = weights @ np.log(grid(batch.settings).to_numpy())
+        examples[TARGETS] = weights @ np.log(grid(batch.recipe).to_numpy())
         return examples
 
-    def fit(self, examples: pd.DataFrame, seed: int) -> None:
-        self.model = fit_forest(examples.drop(columns=TARGETS), examples[TARGETS], seed)
+    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
+        self.model = fit_forest(examples.drop(columns=TARGETS), examples[TARGETS], recipe)
 
     def propose(self, batch: Batch) -> pd.DataFrame:
         if self.model is None:
@@ -41,13 +44,29 @@ class Forest(PinMethod):
         eps_m, min_pts = np.exp(self.model.predict(batch.derive(venue_features))).T
         return cluster_pins(batch, eps_m, np.rint(min_pts).astype(np.int64))
 
+    def importances(self, examples: pd.DataFrame) -> dict[str, float]:
+        return forest_importances(self.model)
 
-def fit_forest(features: pd.DataFrame, targets: pd.DataFrame, seed: int) -> Pipeline:
+
+def forest_importances(model: Pipeline | None) -> dict[str, float]:
+    """The share of the trees' gain that each feature brings. A category's values count as one."""
+    if model is None:
+        return {}
+    inputs = sorted(model.feature_names_in_, key=len, reverse=True)
+    outputs = (name.split("__", 1)[1] for name in model[0].get_feature_names_out())
+    names = [next(name for name in inputs if output.startswith(name)) for output in outputs]
+    return dict(pd.Series(model[-1].feature_importances_, names).groupby(level=0).sum())
+
+
+def fit_forest(features: pd.DataFrame, targets: pd.DataFrame, recipe: Recipe) -> Pipeline:
     # One job: threads would add up the trees' predictions in varying order, and so to varying bits.
     forest = RandomForestRegressor(
-        n_estimators=100,
-        min_samples_leaf=max(5, len(features) // 200),
+        n_estimators=recipe.trees,
+        min_samples_leaf=recipe.min_leaf,
         max_features=1 / 3,
-        random_state=seed,
+        max_samples=min(len(features), _MOST_VENUES_PER_TREE),
+        random_state=recipe.seed,
     )
-    return make_pipeline(encoder(), forest).fit(features, targets.squeeze("columns").astype(float))
+    return make_pipeline(encoder(features), forest).fit(
+        features, targets.squeeze("columns").astype(float)
+    )

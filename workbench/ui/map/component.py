@@ -56,9 +56,16 @@ def receive(key: str) -> Message | None:
     return Message.model_validate(sent)
 
 
+def dismiss(key: str) -> str | None:
+    """Count the map's last message as dealt with, and give its id."""
+    answered: str | None = st.session_state.get(key, {}).get("id")
+    st.session_state[f"{key}_answered"] = answered
+    return answered
+
+
 def show_map(scene: Scene, key: str, *, height: str = "calc(100vh - 5.5rem)") -> None:
     """Show a scene, and thereby tell the map that its last message has been dealt with."""
-    answered = st.session_state[f"{key}_answered"] = st.session_state.get(key, {}).get("id")
+    answered = dismiss(key)
     described = json.dumps({**vars(scene), "answered": answered, "height": height}, default=vars)
     payload = base64.b64encode(described.encode()).decode()
     carrier = folium.FeatureGroup().add_child(_Script(f'workbench.then(w => w.show("{payload}"));'))

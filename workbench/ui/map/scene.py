@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import numpy as np
 import shapely
-import shapely.affinity
 import xyzservices.providers as providers
 
 from workbench import geo, palette
@@ -20,8 +19,11 @@ MAX_DOTS = 50_000
 _GROUND_REACH_M = 450
 _CLOSEST_VIEW_M = 80
 _FARTHEST_VIEW_M = 400
+_WIDEST_WITH_GROUND_M = 4000
+_WORLD = -170, -55, 170, 70
 
 Json = dict[str, Any]
+PinKind = Literal["before", "after", "placed", "minor"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Scene:
     actions: list[Action] = field(default_factory=list)
     notice: Notice | None = None
     editor: Json | None = None
+    grid: Json | None = None
     reports: tuple[Literal["click", "view"], ...] = ()
     """What else the page wants a message about."""
 
@@ -81,10 +84,11 @@ def tiles(settings: Settings) -> list[Json]:
 
 
 def ground(basemap: BaseMap, view: geo.Bounds) -> Json | None:
-    """The imported streets and buildings around the middle of a view."""
-    if not basemap.street_files and not basemap.building_files:
+    """The imported streets and buildings in and around a view, unless it is too wide for them."""
+    across_m = float(geo.distance_m(view[1], view[0], view[3], view[2]))
+    if not (basemap.street_files or basemap.building_files) or not across_m < _WIDEST_WITH_GROUND_M:
         return None
-    bounds = geo.Frame.around(shapely.box(*view)).bounds(_GROUND_REACH_M)
+    bounds = geo.Frame.around(shapely.box(*view)).bounds(max(_GROUND_REACH_M, 0.6 * across_m))
     streets = shapely.get_parts(shapely.clip_by_rect(basemap.streets(bounds), *bounds))
     rings = shapely.get_rings(shapely.get_parts(basemap.buildings(bounds)))
     return {
@@ -94,10 +98,8 @@ def ground(basemap: BaseMap, view: geo.Bounds) -> Json | None:
     }
 
 
-def is_well_inside(view: geo.Bounds, loaded: geo.Bounds) -> bool:
-    """Whether the middle of a view is in the inner half of the loaded ground."""
-    inner = shapely.affinity.scale(shapely.box(*loaded), 0.5, 0.5)
-    return bool(inner.contains(shapely.box(*view).centroid))
+def has_ground_for(view: geo.Bounds, loaded: Json | None) -> bool:
+    return loaded is not None and bool(shapely.box(*loaded["bounds"]).covers(shapely.box(*view)))
 
 
 def dots(
@@ -129,16 +131,33 @@ def shape(
     }
 
 
-def pin(
-    lat: float, lon: float | Floats, label: str, colour: str, *, hollow: bool = False, **more: Any
-) -> Json:
-    """A named point. One that is `optional` shows only once pins are switched on."""
+def pins(
+    view: geo.Bounds, named: list[tuple[str, float, float, PinKind]], *, optional: bool = False
+) -> list[Json]:
+    """Those of the named points that exist. `optional` ones show once pins are switched on."""
+    return [
+        {
+            "at": _near(view, lat, lon),
+            "label": name,
+            "colour": palette.PINS[kind],
+            "hollow": kind == "before",
+            "minor": kind == "minor",
+            "optional": optional,
+        }
+        for name, lat, lon, kind in named
+        if np.isfinite(lat)
+    ]
+
+
+def move(pin: Any, view: geo.Bounds, verdict: object, **link: str) -> Json:
+    """An arrow from a pin's `before_lat` and `before_lon`. Worse is also the boldest."""
     return {
-        "at": [float(lat), float(lon)],
-        "label": label,
-        "colour": colour,
-        "hollow": hollow,
-        **more,
+        "from": _near(view, pin.before_lat, pin.before_lon),
+        "to": _near(view, pin.lat, pin.lon),
+        "colour": palette.VERDICTS.get(str(verdict), palette.VERDICTS["no label"]),
+        "weight": 4 if verdict == "worse" else 1.3 if link else 2.5,
+        "opacity": 0.55 if link and verdict != "worse" else 1,
+        **link,
     }
 
 
@@ -157,7 +176,7 @@ def view_of_venue(lat: Floats, lon: Floats, also: list[shapely.Geometry]) -> geo
         reach_m = 2 * np.median(np.hypot(*geo.to_metres(lat, lon, frame.lat, frame.lon).T))
         boxes.append(frame.bounds(np.clip(reach_m, _CLOSEST_VIEW_M, _FARTHEST_VIEW_M)))
     if not boxes:
-        return -170, -55, 170, 70
+        return _WORLD
     (west, south), (east, north) = np.min(boxes, axis=0)[:2], np.max(boxes, axis=0)[2:]
     return west, south, east, north
 
@@ -165,6 +184,19 @@ def view_of_venue(lat: Floats, lon: Floats, also: list[shapely.Geometry]) -> geo
 def view_of_all(lat: Floats, lon: Floats) -> geo.Bounds:
     lon = geo.wrap(lon, near=lon[0])
     return lon.min(), lat.min(), lon.max(), lat.max()
+
+
+def view_of_most(lat: Floats, lon: Floats) -> geo.Bounds:
+    """Leaves out the outermost points, which may be half a world away."""
+    if not len(lat):
+        return _WORLD
+    points = np.column_stack([geo.wrap(lon, near=lon[0]), lat])
+    low, high = np.quantile(points, [0.02, 0.98], axis=0)
+    return (*(low - 0.0005), *(high + 0.0005))
+
+
+def _near(view: geo.Bounds, lat: float, lon: float) -> list[float]:
+    return [float(lat), float(geo.wrap(lon, near=view[0]))]
 
 
 def _paths(lines: np.ndarray, bounds: geo.Bounds) -> Json:

@@ -18,7 +18,7 @@ from workbench.data.reading.formats import EXTENSIONS
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.preview import PREVIEW_ROWS, Preview, preview
 from workbench.ui import text
-from workbench.ui.downloads import download_button
+from workbench.ui.downloads import download_table
 from workbench.ui.map import scene
 from workbench.ui.map.component import show_map
 from workbench.workspace import Workspace
@@ -193,7 +193,7 @@ def _show_log(workspace: Workspace) -> None:
             st.download_button(
                 "Rows left out", workspace.rejected_file(int(chosen)).read_bytes, "rejected.csv"
             )
-        download_button("Export labels", "labels.geojson", workspace.labels)
+        download_table("Export labels", "labels.geojson", workspace.labels)
 
 
 def _show_forgetting(workspace: Workspace) -> None:

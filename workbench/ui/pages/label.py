@@ -91,7 +91,12 @@ def _act(editing: Editing, message: Message) -> None:
 
 def _open_next(editing: Editing) -> None:
     state = st.session_state
-    narrowing = Narrowing(state.get("category"), state.get("country"), state.get("area"))
+    narrowing = Narrowing(
+        state.get("category"),
+        state.get("country"),
+        state.get("area"),
+        state.get("least_sure", False),
+    )
     editing.open(editing.desk.next_venue(narrowing, editing.tab.passed))
 
 
@@ -118,6 +123,8 @@ def _show_situation(editing: Editing, sheet: Sheet) -> None:
     standing = sheet.standing
     if sheet.held_by:
         st.warning(text.escape(f"{sheet.held_by} has this venue open."))
+    if sheet.may_have_relocated:
+        st.warning("Its recent check-ins lie away from the older ones. Has it relocated?")
     if standing.state == "returned":
         last = next(r for r in reversed(standing.history) if r.action == "return")
         st.warning(text.escape(f"Returned by {last.author}: {last.note}"))
@@ -171,8 +178,9 @@ def _show_narrowing(editing: Editing) -> None:
                 column.capitalize(), values, None, key=column, placeholder="Any", on_change=requeue
             )
         st.toggle("Only the area now on the map", key="in_view", on_change=requeue)
+        st.toggle("Those the model is least sure of first", key="least_sure", on_change=requeue)
         st.caption(
-            "Labels from a narrowed queue are recorded as such: they are not a random sample."
+            "These labels train the model, but only the default queue's count in its figures."
         )
 
 

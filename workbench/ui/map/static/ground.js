@@ -1,9 +1,8 @@
 // What lies under everything: tiles, and the imported streets and buildings, which corners snap to.
 
-import { toLeafletBounds, unpackPaths } from "./packing.js";
+import { unpackPaths } from "./packing.js";
 
 const SNAP_PX = 8;
-const NEAREST_ZOOM_WITHOUT_GROUND = 15;
 
 export class Ground {
   #tiles = [];
@@ -35,11 +34,6 @@ export class Ground {
 
   get hasBuildings() {
     return this.#packed?.buildings.lengths.length > 0;
-  }
-
-  isLeftBehind() {
-    if (!this.#packed || this.map.getZoom() <= NEAREST_ZOOM_WITHOUT_GROUND) return false;
-    return !toLeafletBounds(this.#packed.bounds).pad(-0.25).contains(this.map.getCenter());
   }
 
   // The nearest corner within reach, else the nearest point on a wall or street, else null.

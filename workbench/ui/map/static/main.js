@@ -2,6 +2,7 @@
 
 import { Controls } from "./controls.js";
 import { Editor } from "./editor.js";
+import { Grid } from "./grid.js";
 import { Ground } from "./ground.js";
 import { Dots } from "./dots.js";
 import { Line } from "./line.js";
@@ -21,6 +22,7 @@ export async function start(map) {
   const dots = new Dots(map);
   const overlays = new Overlays(map, line);
   const editor = new Editor(map, line, ground, controls);
+  const grid = new Grid(line);
   let scene = null;
   let isMovingItself = false;
 
@@ -42,9 +44,7 @@ export async function start(map) {
   }
 
   map.on("moveend", () => {
-    if (scene && !isMovingItself && (scene.reports.includes("view") || ground.isLeftBehind())) {
-      line.tell("view");
-    }
+    if (scene?.reports.includes("view") && !isMovingItself) line.tell("view");
   });
   map.on("click", ({ latlng }) => {
     if (scene?.reports.includes("click")) line.ask("click", { at: [latlng.lat, latlng.lng] });
@@ -58,12 +58,14 @@ export async function start(map) {
     window.frameElement.style.minHeight = "360px";
 
     const answersCommand = line.hear(scene);
+    grid.show(scene.grid);
     if (isNew) fit();
     ground.show(scene);
     dots.show(scene.dots);
     overlays.show(scene);
     editor.show(scene, isNew, answersCommand);
     controls.show(scene, isNew, () => [...editor.actions(), ...viewActions()]);
+    map.getContainer().classList.toggle("pointing", scene.reports.includes("click"));
     document.body.dataset.subject = scene.subject.venue_id ?? "";
   }
 

@@ -2,8 +2,6 @@
 
 import { element } from "./packing.js";
 
-const ARROWHEAD_PX = 9;
-
 export function outlineStyle({ colour, dashed, fill }) {
   return { color: colour, weight: 2.5, dashArray: dashed ? "7 6" : null, fillOpacity: fill, interactive: false };
 }
@@ -16,7 +14,7 @@ export class Overlays {
     this.map = map;
     this.line = line;
     this.layers = L.layerGroup().addTo(map);
-    map.on("zoomend", () => this.#scene?.moves.length && this.#draw());
+    map.on("zoomend", () => this.#scene && this.#draw());
   }
 
   show(scene) {
@@ -39,34 +37,37 @@ export class Overlays {
     this.layers.clearLayers();
     for (const shape of shapes) L.geoJSON(shape.geometry, outlineStyle(shape)).addTo(this.layers);
     for (const move of moves) this.#drawMove(move);
-    for (const pin of pins) if (!pin.optional || this.#showsOptionalPins) this.#drawPin(pin);
+    const shown = pins.filter((pin) => !pin.optional || this.#showsOptionalPins);
+    const isCrowding = (pin, other) => this.map.project(pin.at).distanceTo(this.map.project(other.at)) < 60;
+    shown.forEach((pin, i) => this.#drawPin(pin, shown.slice(0, i).filter((other) => isCrowding(pin, other)).length));
   }
 
-  #drawPin({ at, label, colour, hollow, optional, quiet, value, radius }) {
+  #drawPin({ at, label, colour, hollow, minor }, index) {
     const colours = hollow ? { color: colour, fillColor: "white" } : { color: "white", fillColor: colour };
-    const size = { radius: radius ?? (optional ? 5 : 7), weight: hollow ? 3 : 2, fillOpacity: 1 };
-    const marker = L.circleMarker(at, { ...colours, ...size, interactive: Boolean(quiet || value) });
-    const placing = { permanent: !quiet, direction: hollow ? "left" : "right", offset: [hollow ? -6 : 6, 0] };
-    this.#offer(marker.bindTooltip(element("span", "", label), placing), value);
+    const size = { radius: minor ? 5 : 7, weight: hollow ? 3 : 2, fillOpacity: 1, interactive: false };
+    // Names point away from the move, so that they hide neither it nor the other pin.
+    const [move] = this.#scene.moves;
+    const isWest = hollow === (!move || move.from[1] <= move.to[1]);
+    // Minor pins often coincide, so their names are stacked.
+    const placing = minor
+      ? { direction: "bottom", offset: [0, 4 + 20 * index], className: "minor" }
+      : { direction: isWest ? "left" : "right", offset: [isWest ? -6 : 6, 0] };
+    L.circleMarker(at, { ...colours, ...size })
+      .bindTooltip(element("span", "", label), { permanent: true, ...placing })
+      .addTo(this.layers);
   }
 
-  #drawMove({ from, to, colour, weight, label, value }) {
+  #drawMove({ from, to, colour, weight, opacity, label, value }) {
     const [start, tip] = [from, to].map((point) => this.map.project(point));
     const heading = Math.atan2(start.y - tip.y, start.x - tip.x);
     const barb = (turn) => {
       const offset = L.point(Math.cos(heading + turn), Math.sin(heading + turn));
-      return this.map.unproject(tip.add(offset.multiplyBy(Math.min(ARROWHEAD_PX, start.distanceTo(tip) + 3))));
+      return this.map.unproject(tip.add(offset.multiplyBy(Math.min(3 + 3 * weight, start.distanceTo(tip) + 3))));
     };
-    const style = { color: colour, weight, interactive: Boolean(label) };
+    const style = { color: colour, weight, opacity, interactive: Boolean(label) };
     const arrow = L.polyline([[from, to], [barb(0.45), to, barb(-0.45)]], style);
-    this.#offer(label ? arrow.bindTooltip(element("span", "", label), { sticky: true }) : arrow, value);
-  }
-
-  #offer(layer, value) {
-    if (value) {
-      layer.options.bubblingMouseEvents = false;
-      layer.on("click", () => this.line.ask("pick", { value }));
-    }
-    layer.addTo(this.layers);
+    if (label) arrow.bindTooltip(element("span", "", label), { sticky: true });
+    if (value) arrow.on("click", () => this.line.ask("pick", { value }));
+    arrow.addTo(this.layers);
   }
 }

@@ -1,7 +1,8 @@
-"""How this package's functions are compiled."""
+"""How the hot loops are compiled."""
 
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -9,17 +10,20 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-SOURCE_CHECKSUM = zlib.crc32(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-)
-
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python may call: once per install, and to run without the GIL."""
     # Numba watches only a kernel's own file, so it would keep old copies of the steps that the
-    # kernel calls in other files. Its cache is filed under this name.
-    function.__qualname__ += f"_{SOURCE_CHECKSUM:08x}"
+    # kernel calls in the files beside it. Its cache is filed under this name.
+    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
     return _compile(function, cache=True, nogil=True)
+
+
+def approximate(function: Function) -> Function:
+    """Compile a function that only kernels call, and whose last bits do not matter."""
+    return _compile(
+        function, no_cpython_wrapper=True, fastmath={"reassoc", "contract", "arcp", "nsz"}
+    )
 
 
 def step(function: Function, **options: Any) -> Function:
@@ -38,6 +42,11 @@ def inline_step(function: Function) -> Function:
 def summing_step(function: Function) -> Function:
     """Compile a step whose sums may be reordered, which lets them use vector instructions."""
     return step(function, fastmath={"reassoc"})
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
 def _compile(function: Function, **options: Any) -> Function:

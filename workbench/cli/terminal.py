@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -9,8 +10,10 @@ from rich.console import Console
 from rich.progress import Progress as ProgressBar
 from rich.table import Table
 
-from workbench.evaluation.report import Report
-from workbench.pins.training import Progress
+from workbench.workers import Progress
+
+if TYPE_CHECKING:
+    from workbench.evaluation.report import Report
 
 
 @contextmanager
@@ -31,17 +34,20 @@ def print_table(rows: pd.DataFrame) -> None:
     Console(width=1000, markup=False, emoji=False, highlight=False).print(table)
 
 
-def print_report(report: Report, *, as_json: bool = False) -> None:
+def print_frame(rows: pd.DataFrame, *, as_json: bool) -> None:
+    if as_json:
+        print(rows.to_json(orient="records", indent=2))
+    else:
+        print_table(rows.round(3))
+
+
+def print_report(report: "Report", *, as_json: bool = False) -> None:
     if as_json:
         print(report.model_dump_json(indent=2))
         return
     print(f"Run {report.run}: {report.scope}" if report.run else report.scope, end="\n\n")
-    table = report.table().drop(columns="venues")
-    for name in table:
-        spell = "{:.1f}" if name.endswith("_m") else "{:.1%}"
-        table[name] = table[name].map(spell.format, na_action="ignore")
-    two_lines = {name: "\n".join(h.split(" ", 1)) for name, h in report.headings().items()}
-    print_table(table.rename(columns=two_lines).reset_index(names="Method"))
+    table = report.spelled()
+    print_table(table.rename(columns=lambda heading: heading.replace(" ", "\n", 1)).reset_index())
     print()
     for sentence in report.remarks():
         print(sentence)

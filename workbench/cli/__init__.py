@@ -1,0 +1,17 @@
+"""The command line. Results go to standard output; progress and messages to standard error.
+
+Commands import what they need when they run, so that `--help` answers at once.
+"""
+
+import sys
+
+from workbench.cli import data, pins, places, serving  # noqa: F401 - each adds its commands
+from workbench.cli.frame import app
+from workbench.errors import WorkbenchError
+
+
+def main() -> None:
+    try:
+        app()
+    except WorkbenchError as error:
+        sys.exit(f"Error: {error}")

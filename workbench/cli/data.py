@@ -1,0 +1,88 @@
+"""Commands that bring data in, and look after it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from workbench.cli.frame import (
+    Columns,
+    Crs,
+    Encoding,
+    app,
+    column_mapping,
+    open_workspace,
+    tell,
+)
+from workbench.data.reading.options import Kind
+
+
+@app.command("import")
+def import_(
+    context: typer.Context,
+    kind: Kind,
+    files: list[Path],
+    columns: Columns = None,
+    encoding: Encoding = "utf-8",
+    crs: Crs = None,
+    layer: Annotated[str | None, Option(help="The layer or sheet to read.")] = None,
+    timezone: Annotated[str | None, Option(help="Of times without one.  [default: UTC]")] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="Of 01/02/2025.")] = None,
+    time_format: Annotated[str | None, Option(help="A strptime pattern.")] = None,
+    venue: Annotated[str | None, Option(help="The venue id of every row.")] = None,
+    role: Annotated[
+        Literal["venue", "block"] | None, Option(help="Labels: of every shape.")
+    ] = None,
+    targeted: Annotated[bool, Option("--targeted", help="Labels: not picked at random.")] = False,
+) -> None:
+    """Add data to the workspace, creating it if need be: all the files, or none."""
+    from workbench.cli import terminal
+
+    with terminal.progress_bar(f"Importing {kind}"):
+        outcomes = open_workspace(context).import_files(
+            kind,
+            *files,
+            columns=column_mapping(columns),
+            encoding=encoding,
+            crs=crs,
+            layer=layer,
+            timezone=timezone,
+            date_order=date_order,
+            time_format=time_format,
+            venue=venue,
+            role=role,
+            targeted=targeted,
+        )
+    for outcome in outcomes:
+        typer.echo(outcome)
+
+
+@app.command()
+def status(context: typer.Context) -> None:
+    """Show what the workspace holds, and the imports that it came from."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    typer.echo(", ".join(f"{n:,} {what}" for what, n in workspace.holdings().items()))
+    terminal.print_table(workspace.imports().reset_index())
+
+
+@app.command()
+def take_back(context: typer.Context, import_id: int) -> None:
+    """Undo an import, by its number in `status`."""
+    open_workspace(context).take_back(import_id)
+    tell(f"Import {import_id} was taken back.")
+
+
+@app.command()
+def forget_user(context: typer.Context, user_id: str) -> None:
+    """Delete one user's check-ins for good, and keep them out of later imports."""
+    tell(f"Deleted {open_workspace(context).forget_user(user_id):,} check-ins.")
+
+
+@app.command()
+def backup(context: typer.Context, folder: Path) -> None:
+    """Copy the workspace to a new folder, consistently, even while it is in use."""
+    open_workspace(context).backup(folder)
+    tell(f"Copied the workspace to {folder}.")

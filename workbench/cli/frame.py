@@ -1,0 +1,68 @@
+"""The root command, and what several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from workbench.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.workspace import Workspace
+
+app = typer.Typer(
+    help="Place venues' map pins from their check-ins: import, label, train, review, apply.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Output = Annotated[Path, Option(help="Ends in .csv, .parquet, .geojson or .gpkg.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="FIELD=NAME", help="Say which column holds a field. Repeatable."),
+]
+Encoding = Annotated[str, Option(help="Of a text file, such as cp1252 or utf-16.")]
+Crs = Annotated[str | None, Option(help="The coordinate system, such as EPSG:3067.")]
+
+
+@app.callback()
+def choose_workspace(
+    context: typer.Context,
+    workspace: Annotated[
+        Path, Option(envvar="WORKBENCH_WORKSPACE", help="The workspace's folder.")
+    ] = Path("workspace"),
+) -> None:
+    context.obj = workspace
+
+
+def open_workspace(context: typer.Context) -> "Workspace":
+    from workbench.workspace import Workspace
+
+    return Workspace(context.obj)
+
+
+def write_output(output: Path, compute: "Callable[[], pd.DataFrame]") -> None:
+    from workbench.data.export import check_output, write_table
+
+    check_output(output)
+    table = compute()
+    write_table(table, output)
+    tell(f"Wrote {len(table):,} rows to {output}.")
+
+
+def column_mapping(pairs: list[str] | None) -> dict[str, str]:
+    if bad := [pair for pair in pairs or [] if "=" not in pair]:
+        raise WorkbenchError(f"--column takes FIELD=NAME, as in lat=Breite, not {bad[0]!r}.")
+    return dict(pair.split("=", 1) for pair in pairs or [])
+
+
+def tell(*messages: str) -> None:
+    for message in messages:
+        typer.echo(message, err=True)

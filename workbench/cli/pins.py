@@ -1,0 +1,183 @@
+"""Commands that train, evaluate and apply."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from workbench.cli.frame import (
+    Columns,
+    Crs,
+    Encoding,
+    Json,
+    Output,
+    app,
+    column_mapping,
+    open_workspace,
+    tell,
+    write_output,
+)
+from workbench.errors import WorkbenchError
+
+Day = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="Of the check-ins to use.")]
+Share = Annotated[float | None, Option(min=0, max=1, help="A share from 0 to 1; else it fails.")]
+
+
+@app.command()
+def sweep(context: typer.Context, output: Output) -> None:
+    """Write each labelled venue's pin and verdict for every MinPts/Eps cell."""
+    write_output(output, open_workspace(context).sweep)
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    folds: Annotated[
+        int | None, Option(help="Evaluate on every label, in this many turns.")
+    ] = None,
+    seed: int | None = None,
+    since: Day = None,
+    until: Day = None,
+    threshold: Annotated[
+        float | None, Option(help="The gate's.  [default: from validation]")
+    ] = None,
+    min_accuracy: Share = None,
+    max_worse: Share = None,
+    note: str = "",
+) -> None:
+    """Sweep, fit and evaluate every method, store the run, and print its report."""
+    from workbench.cli import terminal
+
+    window = {"since": since and since.date(), "until": until and until.date()}
+    given = {"folds": folds, "seed": seed, "threshold": threshold, **window}
+    with terminal.progress_bar() as progress:
+        trained = open_workspace(context).train(
+            min_accuracy=min_accuracy,
+            max_worse=max_worse,
+            note=note,
+            progress=progress,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+    terminal.print_report(trained)
+    if missed := trained.misses(min_accuracy, max_worse):
+        raise WorkbenchError(f"Of run {trained.run}'s shipped pins, {' and '.join(missed)}.")
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    run: Annotated[str | None, Argument(help="[default: the latest]")] = None,
+    as_json: Json = False,
+    html: Annotated[Path | None, Option(help="Write one self-contained page instead.")] = None,
+    by: Annotated[str | None, Option(help="Slice by category, chain, country and so on.")] = None,
+) -> None:
+    """Print a stored run's report."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    if html:
+        workspace.export_report(html, run)
+        tell(f"Wrote {html}.")
+    elif by:
+        terminal.print_frame(workspace.slices(by, run=run), as_json=as_json)
+        tell(*workspace.report(run).notes)
+    else:
+        terminal.print_report(workspace.report(run), as_json=as_json)
+
+
+@app.command()
+def compare(context: typer.Context, first: str, second: str, as_json: Json = False) -> None:
+    """Say whether two runs (3), methods (median) or both (3:median) really differ."""
+    workspace = open_workspace(context)
+    paired = workspace.compare(first, second)
+    flips = f"Gained: {' '.join(paired.gained)}\nLost: {' '.join(paired.lost)}"
+    typer.echo(paired.model_dump_json(indent=2) if as_json else f"{paired}\n{flips}")
+    tell(*workspace.standing_notes())
+
+
+@app.command()
+def evaluate(
+    context: typer.Context,
+    pins_file: Path,
+    as_json: Json = False,
+    columns: Columns = None,
+    encoding: Encoding = "utf-8",
+    crs: Crs = None,
+) -> None:
+    """Score anyone's venue_id, lat, lon against the labels."""
+    from workbench.cli import terminal
+
+    scored = open_workspace(context).evaluate(
+        pins_file, columns=column_mapping(columns), encoding=encoding, crs=crs
+    )
+    terminal.print_report(scored, as_json=as_json)
+
+
+@app.command()
+def runs(context: typer.Context, as_json: Json = False) -> None:
+    """List the runs, and which one `apply` uses."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    terminal.print_frame(workspace.runs().reset_index(), as_json=as_json)
+    tell(*workspace.standing_notes())
+
+
+@app.command()
+def promote(context: typer.Context, run: str) -> None:
+    """Have `apply` use this run, whatever is trained later."""
+    open_workspace(context).promote(run)
+    tell(f"`apply` now uses run {run}.")
+
+
+@app.command()
+def roll_back(context: typer.Context) -> None:
+    """Have `apply` use the run that it used before."""
+    tell(f"`apply` now uses run {open_workspace(context).roll_back().id}.")
+
+
+@app.command()
+def apply(
+    context: typer.Context,
+    output: Output,
+    method: Annotated[str, Option(help="A named method's pins are not gated.")] = "shipped",
+    run: Annotated[str | None, Option(help="[default: the promoted, else the latest]")] = None,
+    only: Annotated[Literal["changed", "accepted"] | None, Option()] = None,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+) -> None:
+    """Write a pin for every venue, as the reviewers' decisions leave it."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    run = run or workspace.run_in_use().id
+    with terminal.progress_bar() as progress:
+        write_output(
+            output,
+            lambda: workspace.apply(
+                method=method, run=run, only=only, scheduler=scheduler, progress=progress
+            ),
+        )
+    tell(f"The pins are from run {run}.", *workspace.report(run).notes)
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    what: Literal["labels", "tables", "flagged"],
+    path: Path,
+    run: Annotated[str | None, Option(help="Of the tables.  [default: the latest]")] = None,
+) -> None:
+    """Write the labels, a folder of a run's training tables, or the miscredited check-ins."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    if what == "labels":
+        write_output(path, workspace.labels)
+    elif what == "tables":
+        workspace.export_tables(path, run)
+        tell(f"Wrote the train, validation and test tables to {path}.")
+    else:
+        with terminal.progress_bar() as progress:
+            write_output(path, lambda: workspace.flagged_checkins(progress=progress))

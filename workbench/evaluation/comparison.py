@@ -1,0 +1,51 @@
+"""Whether one set of pins is really better than another."""
+
+from typing import Self
+
+import pandas as pd
+from pydantic import BaseModel
+
+from workbench.evaluation.intervals import Interval, difference_interval
+
+
+class Comparison(BaseModel):
+    """Paired: both are judged on the same venues, against the same labels."""
+
+    first: str
+    second: str
+    venues: int
+    difference: float
+    """The second's accuracy less the first's."""
+    interval: Interval
+    gained: list[str]
+    """Venues where only the second is accurate."""
+    lost: list[str]
+
+    @classmethod
+    def of(cls, accurate: pd.DataFrame, groups: pd.Series) -> Self:
+        """`accurate` has a row per venue and two columns, named after the two sets of pins."""
+        change = accurate.iloc[:, 1].astype(float) - accurate.iloc[:, 0].astype(float)
+        return cls(
+            first=accurate.columns[0],
+            second=accurate.columns[1],
+            venues=len(change),
+            difference=change.mean(),
+            interval=difference_interval(change, groups.loc[change.index]),
+            gained=list(change.index[change > 0]),
+            lost=list(change.index[change < 0]),
+        )
+
+    @property
+    def is_real(self) -> bool:
+        return self.interval[0] > 0 or self.interval[1] < 0
+
+    def points(self) -> str:
+        low, high = (100 * end for end in self.interval)
+        return f"{100 * self.difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+
+    def __str__(self) -> str:
+        verdict = "The difference is real." if self.is_real else "That could be chance."
+        return (
+            f"On {self.venues:,} venues, {self.second} against {self.first}: {self.points()}; "
+            f"{len(self.gained):,} gained and {len(self.lost):,} lost. {verdict}"
+        )

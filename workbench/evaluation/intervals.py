@@ -1,0 +1,36 @@
+"""95% intervals that allow for venues in one block being right or wrong together."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+Interval = tuple[float, float]
+
+
+def standard_error(values: pd.Series, groups: pd.Series) -> float:
+    """Of the mean, with whole groups as the things that were sampled. Infinite for one group."""
+    totals = (values - values.mean()).groupby(groups.to_numpy()).sum()
+    if len(totals) < 2:
+        return np.inf
+    return float(np.sqrt(np.square(totals).sum() * len(totals) / (len(totals) - 1)) / len(values))
+
+
+def share_interval(hits: pd.Series, groups: pd.Series) -> Interval:
+    """Wilson's interval, for as many independent venues as the sample is worth."""
+    share, error = hits.mean(), standard_error(hits.astype(float), groups)
+    worth = np.clip(share * (1 - share) / error**2, 1, len(hits)) if error else len(hits)
+    squared = _critical(groups) ** 2
+    middle = (share + squared / (2 * worth)) / (1 + squared / worth)
+    reach = np.sqrt(squared * (share * (1 - share) / worth + squared / (4 * worth**2)))
+    reach /= 1 + squared / worth
+    return float(max(middle - reach, 0)), float(min(middle + reach, 1))
+
+
+def difference_interval(differences: pd.Series, groups: pd.Series) -> Interval:
+    """For the mean of paired differences between -1 and 1."""
+    mean, reach = differences.mean(), _critical(groups) * standard_error(differences, groups)
+    return float(max(mean - reach, -1)), float(min(mean + reach, 1))
+
+
+def _critical(groups: pd.Series) -> float:
+    return float(stdtrit(max(groups.nunique() - 1, 1), 0.975))

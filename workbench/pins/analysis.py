@@ -1,0 +1,60 @@
+"""Questions to ask of stored runs."""
+
+import numpy as np
+import pandas as pd
+
+from workbench.errors import WorkbenchError
+from workbench.evaluation.comparison import Comparison
+from workbench.evaluation.rule import score
+from workbench.evaluation.slices import dimensions, slice_figures
+from workbench.evaluation.splits import SHARES
+from workbench.pins.batch import grid
+from workbench.pins.runs import Run
+
+
+def compare(first: tuple[Run, str], second: tuple[Run, str]) -> Comparison:
+    """Two runs' methods, on the venues held out in both, by the later run's labels and radius."""
+    pins = [run.held_out(method) for run, method in (first, second)]
+    shared = pins[0].index.intersection(pins[1].index)
+    if shared.empty:
+        raise WorkbenchError(f"Runs {first[0].id} and {second[0].id} held out no venue in common.")
+    later = max(first[0], second[0], key=lambda run: int(run.id))
+    labels, radius_m = later.labels.loc[shared], later.record.recipe.radius_m
+    verdicts = [score(labels, own, own, radius_m).accurate for own in (p.loc[shared] for p in pins)]
+    names = [f"{method} of run {run.id}" for run, method in (first, second)]
+    return Comparison.of(pd.concat(verdicts, axis="columns", keys=names), labels.group)
+
+
+def slices(run: Run, by: str, method: str) -> pd.DataFrame:
+    ways = dimensions(run.labels)
+    if by not in ways:
+        raise WorkbenchError(f"Cannot slice by {by!r}. Use one of: {', '.join(ways)}.")
+    return slice_figures(run.held_out(method), ways[by], run.labels.group)
+
+
+def cell_accuracy(run: Run, category: str | None = None) -> pd.DataFrame:
+    """Each cell's share of accurate pins. It may guide a choice of grid, so test is left out."""
+    accurate = run.examples("dbscan")
+    labels = run.labels.loc[accurate.index]
+    rows = (labels.split != "test") | bool(run.record.recipe.folds)
+    rows &= labels.category == category if category else True
+    return grid(run.record.recipe).assign(accuracy=accurate[rows].mean().to_numpy())
+
+
+def synthesized_tables(run: Run) -> dict[str, pd.DataFrame]:
+    """For each split, a row per accurate cell, with its venue's features and its weight."""
+    examples = run.examples("forest-cells")
+    accurate = examples.filter(regex="^accurate_")
+    venue, cell = np.nonzero(accurate.to_numpy())
+    cells = grid(run.record.recipe).iloc[cell]
+    rows = (
+        examples.drop(columns=accurate.columns)
+        .iloc[venue]
+        .assign(
+            eps_m=cells.eps_m.to_numpy(),
+            min_pts=cells.min_pts.to_numpy(),
+            weight=1 / accurate.sum(axis="columns").to_numpy()[venue],
+        )
+    )
+    split = run.labels.split.loc[rows.index].to_numpy()
+    return {name: rows[split == name].reset_index() for name in SHARES}

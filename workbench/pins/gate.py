@@ -1,0 +1,97 @@
+"""The gate: how likely a pin is to be accurate, and a move to help rather than harm.
+
+One multinomial logistic regression, fitted on validation pins, gives the chance of each way that a
+move can turn out. Every probability that is needed is a sum of those.
+"""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from workbench import geo
+from workbench.pins.batch import Batch
+
+MIN_USERS = 3
+_USERS_WITHIN_M = 50
+
+_OUTCOMES = pd.DataFrame(
+    [
+        (False, True, 1),
+        (True, False, -1),
+        *((verdict, verdict, change) for verdict in (True, False) for change in (1, 0, -1)),
+    ],
+    columns=["was_accurate", "accurate", "change"],
+)
+_FIXED, _BROKEN = 0, 1
+
+
+def evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
+    """What the gate knows about moves from the before pins to `pins`, and `has_users`."""
+    checkins, before = batch.checkins, batch.before
+    to_pin_m, to_before_m = (
+        checkins.distance_m(geo.to_metres(p.lat, p.lon, *checkins.median)) for p in (pins, before)
+    )
+    moved_m = geo.distance_m(before.lat, before.lon, pins.lat, pins.lon)
+    score, before_score = (pins.get(name, 0.0) for name in ("score", "before_score"))
+    columns = {
+        "log_moved_m": np.log1p(np.minimum(moved_m, 300)),
+        "is_short_move": np.exp(-np.square(moved_m / 8)),
+        "log_checkins": np.log1p(np.minimum(checkins.counts, 1000)),
+        "near_pin": checkins.mean(1 / (1 + np.square(to_pin_m / 20))),
+        "near_before": checkins.mean(1 / (1 + np.square(to_before_m / 20))),
+        "score": score,
+        "before_score": before_score,
+    }
+    table = pd.DataFrame(columns, batch.venues.index).fillna(0.0)
+    # Users near the pin, not users of the venue: one regular's home must not outvote the rest.
+    return table.assign(has_users=~(checkins.users(to_pin_m <= _USERS_WITHIN_M) < MIN_USERS))
+
+
+class Gate(BaseModel):
+    """Plain numbers, so that it outlives any version of scikit-learn."""
+
+    features: list[str]
+    weights: list[list[float]]
+    intercepts: list[float]
+
+    @classmethod
+    def fit(cls, known: pd.DataFrame, scored: pd.DataFrame) -> Self:
+        """`known` is the evidence on some moves, and `scored` how they turned out."""
+        was_accurate = scored.accurate ^ (scored.fixed | scored.broken)
+        change = scored.better.astype(int) - scored.worse.astype(int)
+        turned_out = pd.MultiIndex.from_arrays([was_accurate, scored.accurate, change])
+        outcome = pd.MultiIndex.from_frame(_OUTCOMES).get_indexer(turned_out)
+
+        known = known.drop(columns="has_users")
+        mean, spread = known.mean().fillna(0), known.std().where(lambda s: s > 1e-6, np.inf)
+        # A fraction of an imagined case of every outcome: none is impossible for being unseen.
+        imagined = len(_OUTCOMES)
+        model = LogisticRegression(max_iter=1000).fit(
+            np.vstack([(known - mean) / spread, np.zeros((imagined, known.shape[1]))]),
+            np.append(outcome, np.arange(imagined)),
+            np.append(np.ones(len(outcome)), np.full(imagined, 0.25)),
+        )
+        weights = model.coef_ / spread.to_numpy()
+        intercepts = model.intercept_ - weights @ mean.to_numpy()
+        return cls(features=list(known), weights=weights.tolist(), intercepts=intercepts.tolist())
+
+    def assess(self, known: pd.DataFrame) -> pd.DataFrame:
+        """The `confidence` in each pin and before pin, and the move's `margin`.
+
+        The margin is the chance of better less the chance of worse. It is -1 where a move is
+        likelier to break a pin than to fix it.
+        """
+        logits = known[self.features].to_numpy() @ np.transpose(self.weights) + self.intercepts
+        chance = softmax(logits, axis=1)
+        before_confidence, confidence, margin = (chance @ _OUTCOMES.to_numpy(float)).round(4).T
+        margin = np.where(chance[:, _BROKEN] > chance[:, _FIXED], -1.0, margin)
+        columns = {
+            "confidence": confidence,
+            "before_confidence": before_confidence,
+            "margin": margin,
+        }
+        return pd.DataFrame(columns, known.index)

@@ -1,0 +1,86 @@
+"""Ours: small neural networks rate a few dozen candidate points, and the best one is the pin."""
+
+import numpy as np
+import pandas as pd
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
+
+from workbench.arrays import Floats
+from workbench.pins.batch import Batch, Truth
+from workbench.pins.candidates.features import FEATURES
+from workbench.pins.candidates.proposals import BEFORE, candidates
+from workbench.pins.methods.base import PinMethod
+from workbench.settings import Recipe
+
+_NETWORKS = 3
+_EPOCHS = 10
+_MOST_ROWS = 80_000
+_NEAR_M = 8
+
+
+class Ranker(PinMethod):
+    name = "ranker"
+    scaler: StandardScaler | None = None
+    networks: tuple[MLPRegressor, ...] = ()
+
+    @classmethod
+    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
+        """A row per candidate. Its `worth` is 0 unless it is accurate, and 1 inside the venue."""
+        table = batch.derive(candidates)[:, BEFORE + 1 :]
+        verdicts = truth.judge(*batch.checkins.to_degrees(table["xy"]))
+        exists = ~np.isnan(verdicts.distance_m)
+        nearness = np.exp(-verdicts.distance_m[exists] / _NEAR_M)
+        venue_ids = batch.venues.index[np.nonzero(exists)[0]]
+        examples = pd.DataFrame(table["features"][exists], venue_ids, FEATURES)
+        return examples.assign(worth=verdicts.accurate[exists] * (0.3 + 0.7 * nearness))
+
+    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
+        features, worth = examples[list(FEATURES)].to_numpy(), examples.worth.to_numpy(np.float32)
+        self.scaler = StandardScaler().fit(features)
+        scaled, rng = self.scaler.transform(features), np.random.default_rng(recipe.seed)
+        self.networks = tuple(
+            MLPRegressor(
+                hidden_layer_sizes=(32, 16),
+                alpha=0.1,
+                learning_rate_init=0.003,
+                batch_size=int(np.clip(len(worth) // 50, 1, 256)),
+                random_state=recipe.seed + n,
+            )
+            for n in range(_NETWORKS)
+        )
+        for network in self.networks:
+            for _ in range(_EPOCHS):
+                rows = rng.permutation(len(worth))[:_MOST_ROWS]
+                network.partial_fit(scaled[rows], worth[rows])
+
+    def propose(self, batch: Batch) -> pd.DataFrame:
+        table = batch.derive(candidates)
+        exists = ~np.isnan(table["xy"][..., 0])
+        if not self.networks or not exists.any():
+            return batch.pins(np.nan, np.nan)
+        scores = np.full(exists.shape, -np.inf)
+        scores[exists] = self._rate(table["features"][exists])
+        venue, best = np.arange(len(batch)), BEFORE + 1 + scores[:, BEFORE + 1 :].argmax(axis=1)
+        return batch.pins(
+            *batch.checkins.to_degrees(table["xy"][venue, best]),
+            score=scores[venue, best].clip(0, 1),
+            before_score=scores[:, BEFORE].clip(0, 1),
+        )
+
+    def importances(self, examples: pd.DataFrame) -> dict[str, float]:
+        """By how much the ratings change when one feature is shuffled."""
+        if not self.networks:
+            return {}
+        sample = examples.sample(min(len(examples), 4000), random_state=0)[list(FEATURES)]
+        ratings, change = self._rate(sample.to_numpy()), {}
+        for name in FEATURES:
+            shuffled = sample.assign(**{name: np.roll(sample[name], 1)})
+            change[name] = float(np.mean(np.square(self._rate(shuffled.to_numpy()) - ratings)))
+        return {name: value / (sum(change.values()) or 1) for name, value in change.items()}
+
+    def _rate(self, features: Floats) -> Floats:
+        assert self.scaler
+        # A feature that never varied in training, such as a map imported since, says nothing.
+        scaled = self.scaler.transform(features.astype(float)) * (self.scaler.var_ > 1e-9)
+        ratings: Floats = np.mean([network.predict(scaled) for network in self.networks], axis=0)
+        return ratings.round(9)  # the last bits vary with how many rows are multiplied at once

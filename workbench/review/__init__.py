@@ -1,0 +1,1 @@
+"""Looking at pin moves, and deciding them."""

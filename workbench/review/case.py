@@ -1,0 +1,106 @@
+"""Everything that explains one venue's move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from workbench import geo
+from workbench.arrays import Ints
+from workbench.data import venues
+from workbench.data.basemap import BaseMap
+from workbench.errors import WorkbenchError
+from workbench.evaluation.explaining import metres, sentence
+from workbench.evaluation.rule import score
+from workbench.pins.applying import Job
+from workbench.pins.batch import Batch, Truth, grid
+from workbench.pins.dbscan import cluster_labels
+from workbench.pins.model import SHIPPED
+from workbench.pins.pipeline import source_for
+from workbench.review.moves import Moves, View
+from workbench.truth.revisions import current_labels
+
+
+@dataclass(frozen=True)
+class Case:
+    moves: Moves
+    view: View
+    batch: Batch
+    """Of just this venue."""
+    label: pd.DataFrame
+    """One row, or none."""
+    move: pd.Series
+    """The proposed move, before any decision."""
+
+    @classmethod
+    def of(cls, moves: Moves, view: View, venue_id: str) -> "Case":
+        store, run = moves.store, moves.run
+        table = (
+            moves.shipping.proposals if view == "shipping" and moves.shipping else moves.evaluation
+        )
+        snapshot = venues.snapshot(store, [venue_id])
+        if venue_id not in table.index or snapshot.venues.empty:
+            raise WorkbenchError(f"Venue {venue_id!r} is not among the pins of this view.")
+        move, census = table.loc[venue_id], moves.census
+        own = snapshot.venues.join(census.reindex([venue_id]))
+        own = own.assign(before_lat=move.before_lat, before_lon=move.before_lon)
+        job = Job(run, SHIPPED, source_for(snapshot, run.record.recipe), BaseMap.of(store))
+        label = (
+            current_labels(store, [venue_id]) if view == "shipping" else run.labels.loc[[venue_id]]
+        )
+        return cls(moves, view, job.batch(own), label, move)
+
+    @property
+    def venue_id(self) -> str:
+        return str(self.move.name)
+
+    def sentence(self) -> str:
+        move, before = self.move, self.batch.before
+        if len(self.label):
+            pins = (before, self.batch.pins([move.lat], [move.lon]))
+            was, now = (
+                score(self.label, before, pin, self.batch.recipe.radius_m).iloc[0] for pin in pins
+            )
+            return sentence(was, now)
+        return (
+            f"Moves {metres(move.moved_m)}. It has no label."
+            if move.moved_m > 0
+            else "Stays where it was."
+        )
+
+    def zone(self) -> shapely.Geometry:
+        """All that is within the radius of the labelled venue."""
+        venue = self.label.venue.iloc[0]
+        frame = geo.Frame.around(venue)
+        return frame.to_degrees(frame.to_metres(venue).buffer(self.batch.recipe.radius_m))
+
+    def cells(self) -> pd.DataFrame:
+        """The grid, with each cell's pin and `size`, and whether the label calls it `accurate`."""
+        sweep = self.batch.sweep[0]
+        accurate = Truth(self.batch, self.label).accurate_cells[0] if len(self.label) else False
+        return grid(self.batch.recipe).assign(
+            lat=sweep["lat"], lon=sweep["lon"], size=sweep["size"], accurate=accurate
+        )
+
+    def forest_cell(self) -> int | None:
+        """The cell nearest to what the forest chose."""
+        chosen = self.pin_of("forest").reindex(["eps_m", "min_pts"]).to_numpy(float)
+        if np.isnan(chosen).any():
+            return None
+        return int(
+            np.square(np.log(grid(self.batch.recipe).to_numpy() / chosen)).sum(axis=1).argmin()
+        )
+
+    def clusters(self, cell: int) -> Ints:
+        """For each check-in: 0 for noise, 1 for the dominant cluster, then the others by size."""
+        eps_m, min_pts = grid(self.batch.recipe).iloc[cell]
+        cluster = cluster_labels(self.batch.checkins.xy, eps_m, int(min_pts))
+        by_size = np.argsort(-np.bincount(cluster[cluster >= 0]), kind="stable")
+        return np.append(np.argsort(by_size) + 1, 0)[cluster]
+
+    def pin_of(self, method: str) -> pd.Series:
+        if self.view == "evaluation":
+            pins = self.moves.run.scored.loc[[self.venue_id]]
+            return pins[pins.method == method].iloc[0]
+        return self.moves.run.model(method).methods[method].propose(self.batch).iloc[0]

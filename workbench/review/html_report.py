@@ -1,0 +1,94 @@
+"""One page that needs nothing else, for people without the app. It holds no check-ins."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+import shapely
+
+from workbench import geo, palette
+from workbench.data.basemap import BaseMap
+from workbench.evaluation.explaining import causes, metres, sentence
+from workbench.evaluation.report import Report
+from workbench.evaluation.slices import calibration, dimensions, slice_figures, within_distance
+from workbench.pins.model import SHIPPED
+from workbench.pins.runs import Run
+from workbench.review.moves import evaluation_moves
+
+_MAPS_OF_EACH = 6
+_MAP_PX = 240
+_FARTHEST_SHOWN_M = 400
+_SLICES = ("category", "chain", "country", "check-ins", "venue size", "venue shape")
+
+
+def render(run: Run, report: Report, basemap: BaseMap) -> str:
+    shipped, before, labels = run.held_out(SHIPPED), run.held_out("before"), run.labels
+    moves = evaluation_moves(run).loc[shipped.index].sort_values("badness")
+    ways = dimensions(labels)
+
+    def small_maps(chosen: pd.DataFrame) -> list[dict[str, Any]]:
+        ids = chosen.index[:_MAPS_OF_EACH]
+        return [_small_map(labels.loc[v], before.loc[v], shipped.loc[v], basemap) for v in ids]
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["percent"] = "{:.1%}".format
+    template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        report=report,
+        trained_at=run.record.at[:10],
+        palette=palette,
+        distances={"Before": _curve(before), "Shipped": _curve(shipped)},
+        calibration=calibration(shipped),
+        causes=causes(shipped, labels).value_counts(),
+        slices={
+            by: slice_figures(shipped, ways[by], labels.group)
+            for by in _SLICES
+            if ways[by].nunique() > 1
+        },
+        galleries={
+            "The worst moves": small_maps(moves[moves.worse][::-1]),
+            "The best moves": small_maps(moves[moves.better & (moves.moved_m < _FARTHEST_SHOWN_M)]),
+        },
+    )
+
+
+def _curve(scored: pd.DataFrame) -> list[tuple[float, float]]:
+    """From 0 to 1 each way: the logarithm of a distance up to 1 km, and the share within it."""
+    table = within_distance(scored)
+    return list(zip(np.log10(table.distance_m) / 3, table.share, strict=True))
+
+
+def _small_map(
+    label: pd.Series, before: pd.Series, after: pd.Series, basemap: BaseMap
+) -> dict[str, Any]:
+    frame = geo.Frame.around(label.venue)
+    pins = np.nan_to_num(
+        geo.to_metres([before.lat, after.lat], [before.lon, after.lon], frame.lat, frame.lon)
+    )
+    reach_m = float(np.clip(1.2 * np.abs(pins).max(), 70, _FARTHEST_SHOWN_M))
+
+    def pixels(xy: np.ndarray) -> np.ndarray:
+        return np.asarray(_MAP_PX / 2 * (1 + xy * [1, -1] / reach_m)).round(1)
+
+    def path(shapes: Any) -> str:
+        lines = shapely.get_parts(
+            shapely.clip_by_rect(frame.to_metres(shapes), *np.repeat([-1.1, 1.1], 2) * reach_m)
+        )
+        return "".join(
+            "M" + " ".join(f"{x:g},{y:g}" for x, y in pixels(shapely.get_coordinates(line)))
+            for line in lines
+        )
+
+    return {
+        "name": label["name"] if isinstance(label["name"], str) else label.name,
+        "sentence": sentence(before, after),
+        "across": metres(2 * reach_m),
+        "streets": path(basemap.streets(frame.bounds(reach_m), dividing_only=True)),
+        "venue": path(label.venue.boundary),
+        "block": path(label.block.boundary),
+        "pins": pixels(pins).tolist(),
+    }

@@ -1,0 +1,27 @@
+"""Following a background job from a page."""
+
+import streamlit as st
+
+from workbench.jobs import Job
+from workbench.ui import text
+
+
+def show_job(job: Job) -> bool:
+    """Show its progress, or why it ended badly, and say whether it is running."""
+    status = job.status()
+    if status and status.is_active:
+        _follow(job)
+    elif status and status.state == "failed":
+        st.error(text.escape(status.message))
+    elif status and status.state == "cancelled":
+        st.caption("Cancelled.")
+    return bool(status and status.is_active)
+
+
+@st.fragment(run_every=1)
+def _follow(job: Job) -> None:
+    status = job.status()
+    if status is None or not status.is_active:
+        st.rerun()
+    st.progress(status.done, status.message)
+    st.button("Cancel", on_click=job.cancel)

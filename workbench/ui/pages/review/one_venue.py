@@ -1,0 +1,182 @@
+"""One venue: why its pin moved, and one key to decide it."""
+
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+import streamlit as st
+
+from workbench.errors import WorkbenchError
+from workbench.review.case import Case
+from workbench.review.moves import Moves, View
+from workbench.review.reviewer import Reviewer
+from workbench.ui import text
+from workbench.ui.map.component import Message, dismiss, receive, show_map
+from workbench.ui.map.scene import Action, Notice
+from workbench.ui.pages.review import filters
+from workbench.ui.pages.review.case_scene import case_scene
+from workbench.ui.venue_panel import show_venue
+from workbench.workspace import Workspace
+
+_QUEUE_LENGTH = 2000
+_STEPPING = [
+    Action("close", "All moves", "escape", "top"),
+    Action("back", "Back", "arrowleft", "top"),
+    Action("next", "Next", "arrowright", "top"),
+    Action("others", "Other methods", "o", "top"),
+    Action("", "Comment", "k", "none", focuses="comment"),
+]
+_WRONG_SHAPES = Action("return", "Shapes are wrong", "w", decides=True)
+_DECIDING = [
+    Action("undo", "Undo", "u"),
+    Action("place", "Place", "l"),
+    Action("reject", "Reject", "x", decides=True),
+    Action("accept", "Accept", "a", primary=True, decides=True),
+]
+
+
+@dataclass
+class _Tab:
+    queue: list[str] = field(default_factory=list)
+    """Fixed when the list was left, so that deciding a venue does not reshuffle those ahead."""
+    notice: Notice | None = None
+    is_placing: bool = False
+    shows_others: bool = False
+
+
+def show(workspace: Workspace, moves: Moves, view: View) -> None:
+    if "review_tab" not in st.session_state:
+        first, _ = filters.from_address().first(moves.table(view), _QUEUE_LENGTH)
+        st.session_state.review_tab = _Tab(list(first.index))
+    tab: _Tab = st.session_state.review_tab
+    try:
+        if message := receive("venue_map"):
+            _act(tab, Reviewer(workspace, moves), message)
+    except WorkbenchError as error:
+        tab.notice = Notice(str(error), "error")
+
+    case = Case.of(moves, view, st.query_params["venue"])
+    ships = moves.shipping.venue(case.venue_id) if moves.shipping and view == "shipping" else None
+    actions = [*_STEPPING, *[_WRONG_SHAPES] * len(case.label)]
+    actions += (
+        _DECIDING
+        if ships is not None
+        else [Action("ship", "The pin that ships", "s", primary=True)]
+    )
+    cell = st.query_params.get("cell", "")
+
+    on_map, beside = st.columns([7, 2])
+    with on_map:
+        seen = case_scene(
+            workspace,
+            case,
+            ships,
+            int(cell) if cell.isdecimal() else None,
+            shows_others=tab.shows_others,
+        )
+        show_map(
+            replace(
+                seen,
+                actions=actions,
+                notice=tab.notice,
+                reports=("click",) if tab.is_placing else (),
+            ),
+            "venue_map",
+        )
+    with beside:
+        _show_panel(workspace, case, ships, tab)
+
+
+def _act(tab: _Tab, reviewer: Reviewer, message: Message) -> None:
+    venue_id, comment = message.subject["venue_id"], st.session_state.get("comment", "").strip()
+    if message.command == "view":
+        return
+    was_placing, tab.is_placing, tab.notice = tab.is_placing, False, None
+    match message.command:
+        case "accept" | "reject" | "return":
+            decide = {
+                "accept": reviewer.accept,
+                "reject": reviewer.reject,
+                "return": reviewer.return_label,
+            }
+            decide[message.command](venue_id, comment, message.id)
+            done = (
+                "Returned the label of"
+                if message.command == "return"
+                else f"{message.command.capitalize()}ed"
+            )
+            _step(tab, venue_id, 1)
+            tab.notice = Notice(
+                f"{done} {message.subject['name']}. {tab.notice.text if tab.notice else ''}",
+                "success",
+            )
+        case "place":
+            tab.is_placing = not was_placing
+            tab.notice = Notice("Click where the pin belongs.") if tab.is_placing else None
+        case "click" if message.at:
+            reviewer.place(venue_id, *message.at, comment, message.id)
+            tab.notice = Notice("Placed. This pin ships, whatever is trained later.", "success")
+        case "undo":
+            undone = reviewer.undo(message.id)
+            _go_to(undone[0] if len(undone) == 1 else venue_id)
+            tab.notice = Notice(
+                "Undone." if len(undone) == 1 else f"Undid {len(undone):,} decisions."
+            )
+        case "next" | "back":
+            _step(tab, venue_id, 1 if message.command == "next" else -1)
+        case "cell":
+            st.query_params["cell"] = message.value
+        case "others":
+            tab.shows_others = not tab.shows_others
+        case "ship":
+            st.query_params["view"] = "shipping"
+            _leave()
+        case "close" if not was_placing:
+            _go_to(None)
+            _leave()
+
+
+def _step(tab: _Tab, venue_id: str, step: int) -> None:
+    position = tab.queue.index(venue_id) + step if venue_id in tab.queue else 0
+    if 0 <= position < len(tab.queue):
+        _go_to(tab.queue[position])
+    else:
+        tab.notice = Notice(f"That is the {'end' if step > 0 else 'start'} of the list.")
+
+
+def _go_to(venue_id: str | None) -> None:
+    st.session_state.comment = ""
+    kept = {
+        name: st.query_params.get_all(name)
+        for name in st.query_params
+        if name not in ("venue", "cell")
+    }
+    st.query_params.from_dict(kept | ({"venue": [venue_id]} if venue_id else {}))
+
+
+def _leave() -> None:
+    dismiss("venue_map")
+    st.rerun()
+
+
+def _show_panel(workspace: Workspace, case: Case, ships: pd.Series | None, tab: _Tab) -> None:
+    move = case.move
+    show_venue(case.venue_id, case.batch.venues.iloc[0], len(case.batch.checkins.lat))
+    st.markdown(f"#### {case.sentence()}", anchors=False)
+    facts = [] if pd.isna(move.confidence) else [f"Confidence {move.confidence:.0%}."]
+    facts += [f"The pin stays: {move.reason}."] * (move.reason != "proposed")
+    facts += [f"Failed: {move.cause}."] if isinstance(move.get("cause"), str) else []
+    facts += ["It may have relocated."] * bool(move.get("relocated"))
+    if ships is not None and ships.verdict == "worse":
+        facts.append("Its label calls this worse, so the before pin ships.")
+    if ships is not None and isinstance(ships.decision, str):
+        facts += [f"{ships.decision.capitalize()} by {ships.author}, {text.when(ships['at'])}."]
+        facts += [ships.comment]
+    st.text(" ".join(facts))
+    st.text_input("Comment, for the next decision", key="comment")
+    position = (
+        f"{tab.queue.index(case.venue_id) + 1:,} of {len(tab.queue):,}. "
+        if case.venue_id in tab.queue
+        else ""
+    )
+    about = "The pin that ships." if ships is not None else "A held-out pin, against its label."
+    text.caption(" ".join([position + about, *workspace.standing_notes()]))
