@@ -9,7 +9,6 @@ check-ins with times, of which the last quarter is ranked from the rest.
 import argparse
 import json
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -17,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
@@ -41,11 +41,11 @@ class Usage:
 
 def run(*command: str | Path) -> Usage:
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with Popen(command, stdout=PIPE, stderr=STDOUT, text=True) as process:
         printed = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"Failed: {' '.join(map(str, command))}")
+        sys.exit(f"Failed: {' '.join(map(str, command))}\n{printed}")
     cpu_s, wall_s = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
     return Usage(printed, cpu_s, wall_s, usage.ru_maxrss / 1024)
 
@@ -57,7 +57,9 @@ def score(submission: Path, answers: Path) -> tuple[int, float, float]:
             FROM read_csv($answers, all_varchar = true) AS a
             LEFT JOIN read_csv($submission, all_varchar = true) AS s USING (row_id))"""
     files = {"answers": str(answers), "submission": str(submission)}
-    return duckdb.connect().execute(query, files).fetchall()[0]
+    database = duckdb.connect()
+    database.execute("SET enable_progress_bar = false")
+    return database.execute(query, files).fetchall()[0]
 
 
 def apart(function: Callable[..., Result], *arguments: object) -> Result:

@@ -1,7 +1,7 @@
 """Which venue is this check-in at?
 
 `PlaceModel` multiplies the `factors`: `space` (`mixtures`, `scatter`, `histogram`), `habits` and
-`popularity` (`chain`), in one of three `modes`. `command` runs it on files.
+`popularity` (`chain`, `timeline`), in one of three `modes`. `command` runs it on files.
 """
 
 from workbench.places.command import RankResult, rank_files

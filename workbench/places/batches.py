@@ -27,10 +27,13 @@ def read_rows(
         is_header = " AND ".join(f"{raw.text(f)} = {text(c)}" for f, c in columns.items())
         query = f"""SELECT row, {id_of_row(raw, table, columns)} AS id, {select(raw)} FROM raw
             WHERE NOT ({is_empty} AND broken IS NULL) AND NOT coalesce({is_header}, false)"""
-        parts.append(duck.sql(query).to_arrow_table())
+        part = duck.sql(query).to_arrow_table().rename_columns({"id": "checkin_id"})
+        parts.append(_with_categories(part))
     if not sum(map(len, parts)):
         raise UnreadableError("it has no rows.")
-    rows = pa.concat_tables(parts).to_pandas().rename(columns={"id": "checkin_id"})
+    rows = pa.concat_tables(parts).to_pandas(split_blocks=True)
+    parts.clear()
+    pa.default_memory_pool().release_unused()  # or Arrow keeps a second copy's worth to itself
     return rows if rows.row.is_monotonic_increasing else rows.sort_values("row", ignore_index=True)
 
 
@@ -47,3 +50,10 @@ def raw_of(duck: Duck) -> Raw:
     """The cells that are loaded into `raw`, after its `row` and `broken`."""
     cells = duck.table("raw")
     return Raw(duck, dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True)))
+
+
+def _with_categories(rows: pa.Table) -> pa.Table:
+    """Keep the text that repeats from row to row only once."""
+    for name in {"venue_id", "fault"}.intersection(rows.column_names):
+        rows = rows.set_column(rows.column_names.index(name), name, rows[name].dictionary_encode())
+    return rows

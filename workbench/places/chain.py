@@ -12,7 +12,7 @@ this is Poisson's likelihood. A venue and step cost the square of the number of 
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.places.threads import kernel
+from workbench.jit import approximate, kernel
 
 LEVELS = np.exp(0.25 * np.arange(-19, 13))
 LONGEST_GAP = 64
@@ -96,7 +96,7 @@ def backward(beliefs: Floats, likelihood: Floats, gaps: Ints, moves_back: Floats
             _multiply(beliefs[venue, step - 1], message)
 
 
-@kernel
+@approximate
 def _move(belief: Floats, matrix: Floats, moved: Floats) -> None:
     for to in range(len(moved)):
         total = 0.0
@@ -105,7 +105,7 @@ def _move(belief: Floats, matrix: Floats, moved: Floats) -> None:
         moved[to] = total
 
 
-@kernel
+@approximate
 def _multiply(belief: Floats, factor: Floats) -> float:
     """Multiply in place and rescale to a sum of 1. Returns the sum before."""
     total = 0.0

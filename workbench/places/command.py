@@ -1,6 +1,5 @@
 """What `workbench rank` does: from files to a submission and a scorecard."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +12,7 @@ from workbench.places.modes import Mode
 from workbench.places.reading import read_answers, read_checkins
 from workbench.places.scoring import Scorecard, score_ranking
 from workbench.places.submission import check_submission, write_submission
-
-Progress = Callable[[float, str], None]
+from workbench.workers import Progress, during, quietly
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ def rank_files(
     answers: Path | None = None,
     hold_out_weeks: float | None = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
-    progress: Progress = lambda done, step: None,
+    progress: Progress = quietly,
 ) -> RankResult:
     """Rank `test` into `output`. Score against `answers`, or on the last weeks of `train`."""
     check_settings(mode, passes)
@@ -77,17 +75,10 @@ class _Job:
     ) -> tuple[PlaceModel, Ranking, Scorecard | None]:
         self.progress(0.2, "Learning the venues")
         model = PlaceModel.fit(known, timezone=self.timezone)
-        self.progress(0.45, "Ranking")
-        fixes = model.fixes(asked)
-        ranking = model.rank_fixes(
-            fixes,
-            mode=self.mode,
-            passes=self.passes,
-            progress=lambda done: self.progress(0.55 + 0.15 * done, "Ranking"),
-        )
+        fixes, report = model.fixes(asked), during(self.progress, "Ranking", 0.5, 0.7)
+        ranking = model.rank_fixes(fixes, mode=self.mode, passes=self.passes, progress=report)
         if truth is None:
             return model, ranking, None
-        self.progress(0.7, "Scoring")
         scorecard = score_ranking(
             model,
             known,
@@ -97,7 +88,7 @@ class _Job:
             mode=self.mode,
             passes=self.passes,
             scope=scope,
-            progress=lambda done: self.progress(0.7 + 0.25 * done, "Scoring"),
+            progress=during(self.progress, "Scoring", 0.7, 0.95),
         )
         return model, ranking, scorecard
 

@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 
 from workbench.arrays import Floats, Ints
+from workbench.jit import kernel
 from workbench.places.fixes import Fixes
 from workbench.places.habits import HOURS, WEEKDAYS, Bins, Habit
 from workbench.places.histogram import Pairs
 from workbench.places.popularity import Popularity
 from workbench.places.space import Space
-from workbench.places.threads import in_threads, kernel, slices
+from workbench.places.threads import in_threads, slices
 
 FACTORS = ("position", "hour", "weekday", "accuracy", "popularity")
 SHORTLIST = 16

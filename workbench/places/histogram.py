@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.places.threads import kernel
+from workbench.jit import kernel
 
 _COLUMN = 1 << 27  # keys per column of cells: with cells of 0.3 m, enough to reach the antipode
 

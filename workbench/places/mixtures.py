@@ -9,7 +9,7 @@ parameters. A venue costs about a hundred look-ups per check-in.
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.places.threads import kernel
+from workbench.jit import approximate, kernel
 
 SHARE, CENTRE, SPREAD = 0, 1, 3
 DENSITY, PULL = 0, 1
@@ -62,7 +62,7 @@ def tally(
     return counts
 
 
-@kernel
+@approximate
 def _look_up(
     x: float, y: float, grade: int, spots: Floats, spot: int, table: Floats
 ) -> tuple[float, int, int]:
@@ -77,7 +77,7 @@ def _look_up(
     return density * spots[spot, SHARE] / (spots[spot, SPREAD] * spots[spot, SPREAD + 1]), i, j
 
 
-@kernel
+@approximate
 def _grow(xy: Floats, grade: Ints, table: Floats, typical_m: Floats, spots: Floats) -> int:
     """Write one venue's spots at the top of `spots`, and count them. BIC says when to stop."""
     trial, density = np.zeros((_MOST_SPOTS, 5)), np.full(len(xy), 1e-300)
@@ -97,7 +97,7 @@ def _grow(xy: Floats, grade: Ints, table: Floats, typical_m: Floats, spots: Floa
     return _MOST_SPOTS
 
 
-@kernel
+@approximate
 def _seed(
     xy: Floats, grade: Ints, table: Floats, typical_m: Floats, density: Floats, spots: Floats
 ) -> None:
@@ -121,7 +121,7 @@ def _seed(
     spots[new, CENTRE], spots[new, CENTRE + 1] = xy[chosen, 0], xy[chosen, 1]
 
 
-@kernel
+@approximate
 def _improve(
     xy: Floats, grade: Ints, table: Floats, typical_m: Floats, density: Floats, spots: Floats
 ) -> None:

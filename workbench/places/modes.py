@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 
 from workbench.arrays import Bools, Floats, Ints
+from workbench.jit import kernel
 from workbench.places.chain import ASSUMED, SQUARES, SUM
-from workbench.places.threads import in_threads, kernel
+from workbench.places.threads import in_threads
 from workbench.places.timeline import Timeline
 
 Mode = Literal["multipass", "online", "static"]

@@ -108,7 +108,9 @@ def _numbered(rows: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
 
 
 def _report_faults(rows: pd.DataFrame, path: Path, notes: list[str]) -> None:
-    faults = rows.loc[rows.fault.notna(), ["fault", "row"]].groupby("fault").row
+    faults = (
+        rows.loc[rows.fault.notna(), ["fault", "row"]].astype({"fault": "str"}).groupby("fault").row
+    )
     found = [f"{fault} in {len(at):,}, from row {at.min()}" for fault, at in faults]
     if rows["x_m" if "x_m" in rows else "lat"].isna().all():
         raise UnreadableError(f"no row can be used: {'; '.join(found)}.")

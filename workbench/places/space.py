@@ -16,7 +16,7 @@ from workbench.places.threads import in_threads, slices
 
 _GRADES = 10
 _NEAREST_SPOTS = 32
-_SAMPLE_CHECKINS = 100_000
+_SAMPLE_CHECKINS, _SAMPLE_VENUES = 100_000, 100
 _SCATTER_ROUNDS = 2
 _FINEST_M, _UNKNOWN_SPREAD_M = 1.0, 15.0
 _HISTOGRAM_SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
@@ -131,8 +131,8 @@ class Space:
 
 
 def _sample(venue: Ints) -> tuple[Ints, Ints]:
-    """The rows of evenly spaced venues, and those venues numbered afresh."""
-    stride = min(-(-len(venue) // _SAMPLE_CHECKINS), venue[-1] // 100 + 1)
+    """The rows of every other venue or fewer, if there are enough, and those venues renumbered."""
+    stride = min(max(len(venue) // _SAMPLE_CHECKINS + 1, 2), venue[-1] // _SAMPLE_VENUES + 1)
     rows = np.flatnonzero(venue % stride == 0)
     return rows, venue[rows] // stride
 

@@ -4,21 +4,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from numba import config, njit
+from numba import config
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
-Function = TypeVar("Function")
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function to run without the GIL.
-
-    Numba's cache watches only a kernel's own file, so no kernel calls one in another file.
-    """
-    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    compiled: Function = njit(cache=True, nogil=True, **options)(function)  # type: ignore[call-overload]
-    return compiled
 
 
 def in_threads(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
