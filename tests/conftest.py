@@ -4,6 +4,8 @@ import pytest
 
 from tests import town
 from workbench import Workspace
+from workbench.demo.setup import set_up_demo
+from workbench.workers import quietly
 
 
 @pytest.fixture
@@ -28,6 +30,7 @@ def stages(tmp_path_factory):
     workspace = Workspace(folder / "trained")
     for kind in ("checkins", "venues", "streets", "buildings"):
         town.add(workspace, kind, getattr(town, kind)())
+    (workspace.path / "settings.toml").write_text("trees = 20")
     workspace.backup(folder / "unlabelled")
     town.add(workspace, "labels", town.labels(town.IDS[:-2]))
     workspace.backup(folder / "labelled")
@@ -49,3 +52,16 @@ def labelled(stages, tmp_path):
 @pytest.fixture
 def trained(stages, tmp_path):
     return Workspace(shutil.copytree(stages / "trained", tmp_path / "trained"))
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("demo"))
+    set_up_demo(workspace, quietly)
+    return workspace.path
+
+
+@pytest.fixture
+def demo(demo_folder, tmp_path):
+    """Helsinki, trained and applied: for what needs pins that are hard to get right."""
+    return Workspace(shutil.copytree(demo_folder, tmp_path / "demo"))

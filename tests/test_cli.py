@@ -19,7 +19,8 @@ def run(monkeypatch, capsys, tmp_path):
         with pytest.raises(SystemExit) as stop:
             cli.main()
         assert bool(stop.value.code) == fails, stop.value.code
-        return stop.value.code if fails else capsys.readouterr().out
+        printed = capsys.readouterr().out
+        return stop.value.code if fails else printed
 
     return run
 
@@ -45,6 +46,13 @@ def test_the_whole_loop(run):
     scored = json.loads(run("evaluate pins.csv --json"))["methods"]
     assert scored["pins"]["accuracy"] == report["methods"]["median"]["accuracy"]
 
+    assert "That could be chance" in run("compare median 1:dbscan")
+    assert "30 to 99" in run("report --by check-ins")
+    run("report --html report.html")
+    run("export tables tables")
+    run("export flagged flagged.csv")
+    assert "MAP@3" in run("rank checkins.csv --hold-out-weeks 1 --column lat=north")
+
     run("backup copy")
     run("take-back 1")
     assert "0 labels" in run("status")
@@ -61,7 +69,7 @@ def test_the_whole_loop(run):
         ("import checkins missing.csv --column lat", "FIELD=NAME"),
         ("sweep --output sweep.doc", "end the name with"),
         ("sweep --output no/sweep.csv", "there is no folder"),
-        ("train --folds 1", "Use 2 to 20 folds"),
+        ("train --folds 1", "folds: Input should be greater than or equal to 2"),
         ("take-back 99", "no import 99"),
         ("backup .", "exists"),
         ("serve --address 0.0.0.0", "Set up a login"),
@@ -73,6 +81,22 @@ def test_a_mistake_is_one_message(run, labelled, monkeypatch, line, message):
     before = labelled.holdings()
     assert message in run(line, fails=True)
     assert labelled.holdings() == before
+
+
+def test_a_pipeline_stops_at_a_run_that_misses_its_targets_and_apply_passes_it_over(run, trained):
+    at = f"--workspace {trained.path}"
+    assert "short of 90" in run(
+        f"{at} train --threshold 1 --min-accuracy 0.9 --max-worse 0", fails=True
+    )
+    assert [(r["run"], r["in_use"]) for r in json.loads(run(f"{at} runs --json"))] == [
+        ("2", False),
+        ("1", True),
+    ]
+    run(f"{at} promote 2")
+    run(f"{at} apply --only changed --output pins.csv")
+    assert pd.read_csv("pins.csv").empty
+    run(f"{at} roll-back")
+    assert trained.run_in_use().id == "1"
 
 
 def test_help_imports_nothing_heavy():

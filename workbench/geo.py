@@ -30,20 +30,29 @@ def _radii_m(lat_rad: Floats) -> tuple[Floats, Floats]:
     return east, east * (1 - _GEOD.es) / flattened
 
 
-def to_metres(lat: ArrayLike, lon: ArrayLike, lat0: ArrayLike, lon0: ArrayLike) -> Floats:
+def to_metres(
+    lat: ArrayLike, lon: ArrayLike, lat0: ArrayLike, lon0: ArrayLike, *, owner: Ints | None = None
+) -> Floats:
     """Project points into the frame at (`lat0`, `lon0`), which may differ from point to point.
+
+    Where many points share each origin, give the origins once and each point's `owner` among them.
 
     >>> to_metres([0.0], [-179.9995], 0.0, 179.9995).round(2)
     array([[111.32,   0.  ]])
     """
-    phi, phi0, turn = np.radians(lat), np.radians(lat0), np.radians(np.subtract(lon, lon0))
-    cos_phi, versine = np.cos(phi), 2 * np.sin(turn / 2) ** 2
+    phi0 = np.radians(lat0)
+    frame = phi0, np.asarray(lon0), np.sin(phi0), np.cos(phi0), *_radii_m(phi0)
+    phi0, lon0, sin0, cos0, east_radius, north_radius = (
+        f if owner is None else f[owner] for f in frame
+    )
+
+    rise, turn = np.radians(lat) - phi0, np.radians(np.subtract(lon, lon0))
+    sin_rise, cos_rise = np.sin(rise), np.cos(rise)
+    cos_phi, versine = cos0 * cos_rise - sin0 * sin_rise, 2 * np.sin(turn / 2) ** 2
     east = cos_phi * np.sin(turn)
-    north = np.sin(phi - phi0) + np.sin(phi0) * cos_phi * versine
-    up = np.cos(phi - phi0) - np.cos(phi0) * cos_phi * versine
+    north = sin_rise + sin0 * cos_phi * versine
     across = np.sqrt(east * east + north * north)
-    stretch = np.arctan2(across, up) / np.maximum(across, 1e-300)
-    east_radius, north_radius = _radii_m(phi0)
+    stretch = np.arctan2(across, cos_rise - cos0 * cos_phi * versine) / np.maximum(across, 1e-300)
     return np.stack([east * stretch * east_radius, north * stretch * north_radius], axis=-1)
 
 
@@ -142,13 +151,13 @@ def distance_to_shapes_m(shapes: Shapes, lat: Floats, lon: Floats) -> Floats:
     """
     lat0, lon0 = centres(shapes)
     vertices, owner = shapely.get_coordinates(shapes, return_index=True)
-    flat = to_metres(vertices[:, 1], vertices[:, 0], lat0[owner], lon0[owner])
+    flat = to_metres(vertices[:, 1], vertices[:, 0], lat0, lon0, owner=owner)
     flat_shapes = shapely.set_coordinates(shapes.copy(), flat)
 
     metres = np.where(np.isnan(lat), np.nan, 0.0)
     outside = ~np.isnan(lat) & ~covers(shapes[:, None], lat, lon)
     row, lat, lon = np.nonzero(outside)[0], lat[outside], lon[outside]
-    points = shapely.points(to_metres(lat, lon, lat0[row], lon0[row]))
+    points = shapely.points(to_metres(lat, lon, lat0, lon0, owner=row))
     nearest = shapely.get_coordinates(shapely.shortest_line(flat_shapes[row], points))[::2]
     metres[outside] = distance_m(lat, lon, *to_degrees(nearest, lat0[row], lon0[row]))
     return metres

@@ -74,4 +74,4 @@ def test_a_proxys_header_gives_the_role_at_each_action(labelled, serve, visit):
     settings.write_text(settings.read_text().replace("engineer@", "another@"))
     button.click()
     expect(menu_of(person)).to_have_count(2)
-    assert labelled.runs() == []
+    assert labelled.runs().empty

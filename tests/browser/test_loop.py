@@ -37,11 +37,11 @@ def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
     person.menu("Train")
     person.page.get_by_role("button", name="Train", exact=True).click()
     person.sees("On 31 venues")
-    assert venue_id in labelled.run().scored().index
+    assert venue_id in labelled.run().scored.index
 
     person.menu("Results")
     person.has_cell("forest-cells")
-    person.go(f"review?venue={venue_id}")
+    person.go(f"review?view=evaluation&venue={venue_id}")
     expect(person.map.locator(".leaflet-tooltip")).to_have_text(["Before", "After"])
 
 

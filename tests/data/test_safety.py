@@ -30,7 +30,7 @@ def start(workspace, *arguments, first=""):
 def contents(workspace):
     return (
         workspace.holdings(),
-        [run.id for run in workspace.runs()],
+        list(workspace.runs().index),
         workspace.checkins("v00").to_csv(),
     )
 

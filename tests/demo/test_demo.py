@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from workbench import geo
 from workbench.demo.city import helsinki
@@ -8,6 +9,7 @@ from workbench.demo.simulator import simulate_checkins
 from workbench.desk import Desk
 from workbench.truth.drafts import Draft
 from workbench.truth.label import Label
+from workbench.workers import quietly
 
 
 def test_the_simulator_is_seeded():
@@ -27,17 +29,24 @@ def test_a_far_copy_of_the_city_has_the_same_faults():
     assert checkins.groupby(["lat", "lon"]).venue_id.nunique().max() > 10  # a phone mast
 
 
-def test_the_demo_is_trained_says_it_is_simulated_and_keeps_what_was_drawn(workspace):
-    set_up_demo(workspace, lambda done, step: None)
-    report = workspace.report()
+def test_the_demo_is_trained_says_it_is_simulated_and_keeps_what_was_drawn(demo):
+    report = demo.report()
     assert "simulated" in report.notes[0]
     assert report.methods["shipped"].accuracy > report.methods["before"].accuracy + 0.2
 
-    desk, city = Desk(workspace), helsinki()
+    desk, city = Desk(demo), helsinki()
     venue_id = desk.next_venue()
     desk.save(
         Draft(venue_id, Label(city.shapes("venue")[venue_id], city.shapes("block")[venue_id]))
     )
-    drawn = workspace.holdings()
-    set_up_demo(workspace, lambda done, step: None)
-    assert workspace.holdings() == drawn
+    drawn = demo.holdings()
+    set_up_demo(demo, quietly)
+    assert demo.holdings() == drawn
+
+
+def test_some_check_ins_are_credited_to_a_neighbour_and_flags_find_them_far_above_chance(demo):
+    checkins = simulate_checkins(helsinki())
+    is_wrong = (checkins.venue_id != checkins.true_venue_id).rename("is_wrong")
+    assert is_wrong.mean() == pytest.approx(0.03, abs=0.005)
+    flagged = demo.flagged_checkins().merge(checkins.join(is_wrong), on=["venue_id", "lat", "lon"])
+    assert flagged.is_wrong.mean() > 2 * is_wrong.mean()

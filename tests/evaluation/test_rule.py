@@ -73,7 +73,7 @@ def test_movement(before, after, expected):
 
 def test_shares_are_of_every_venue_with_or_without_a_pin():
     before, after, _ = zip(*MOVES, strict=True)
-    figures = Figures.of(score(labels(8), pins(*before), pins(*after), 50))
+    figures = Figures.of(score(labels(8), pins(*before), pins(*after), 50), pd.Series(range(8)))
     assert (figures.venues, figures.accuracy, figures.better, figures.broken) == (
         8,
         5 / 8,

@@ -50,7 +50,7 @@ def test_unknown_methods_and_runs_list_the_choices(trained):
 def test_written_pins_score_as_they_did_in_the_report(trained, tmp_path, name):
     write_table(trained.apply(method="median"), tmp_path / name)
     scored, reported = trained.evaluate(tmp_path / name).methods, trained.report().methods
-    assert scored["pins"].model_dump() == pytest.approx(reported["median"].model_dump(), abs=0.02)
+    assert scored["pins"] == reported["median"]
     assert scored["before"] == reported["before"]
 
 

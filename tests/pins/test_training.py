@@ -7,10 +7,20 @@ from sklearn.tree import DecisionTreeRegressor
 
 from tests import town
 from workbench import WorkbenchError, Workspace
+from workbench.evaluation.splits import deal
 from workbench.pins.batch import grid
 from workbench.truth.label import Label
 
-METHODS = ["before", "centroid", "filtered-centroid", "median", "dbscan", "forest", "forest-cells"]
+METHODS = [
+    "before",
+    "centroid",
+    "filtered-centroid",
+    "median",
+    "dbscan",
+    "forest",
+    "forest-cells",
+    "ranker",
+]
 
 
 def test_the_sweep_is_scikit_learns_dbscan_on_the_check_ins_in_time_order(labelled):
@@ -41,7 +51,7 @@ def test_the_report_covers_every_method_and_with_folds_every_venue(trained):
 
 def test_one_row_per_venue_trains_the_same_tree_as_a_weighted_row_per_accurate_cell(trained):
     run, sweep = trained.run(), trained.sweep().query("accurate")
-    per_venue = pd.read_parquet(run.folder / "examples" / "forest.parquet")
+    per_venue = run.examples("forest")
     features = per_venue[["radius_p50_m"]]
     weights = 1 / sweep.groupby("venue_id").venue_id.transform("size")
     faithful = DecisionTreeRegressor(max_depth=3).fit(
@@ -60,29 +70,31 @@ def test_the_same_data_and_seed_give_the_same_run_whatever_the_order_and_dialect
     town.add(other, "labels", town.labels(town.IDS[:-2])[::-1])
     halves = shuffled[:400].to_csv(sep=";", decimal=","), shuffled[400:].to_csv()
     other.import_files("checkins", write("1.csv", halves[0]), write("2.csv", halves[1]))
-    assert other.train(folds=3) == trained.report()
-    pd.testing.assert_frame_equal(other.run().scored(), trained.run().scored(), check_exact=True)
+    assert other.train(folds=3, trees=20) == trained.report()
+    pd.testing.assert_frame_equal(other.run().scored, trained.run().scored, check_exact=True)
 
 
-def test_test_labels_change_no_evaluated_pin_and_no_choice(labelled):
-    labelled.train()
+@pytest.mark.parametrize("folds", [None, 3])
+def test_held_out_labels_change_no_evaluated_pin_and_no_choice(labelled, folds):
+    labelled.train(folds=folds)
     first = labelled.run()
-    held_out = first.labels().query("split == 'test'")
+    part = deal(first.labels.group, [1, 1, 1], seed=0)
+    held_out = first.labels[part == 0 if folds else first.labels.split == "test"]
     moved = {
-        v: Label(town.box(*np.add(town.corner_of(v) * 2, [0, 75, 5, 80])), block)
-        for v, block in held_out.block.items()
+        venue_id: Label(town.box(*np.add(town.corner_of(venue_id) * 2, [0, 75, 5, 80])), block)
+        for venue_id, block in held_out.block.items()
     }
     town.add(labelled, "labels", town.features(moved))
-    labelled.train()
+    labelled.train(folds=folds)
     second = labelled.run()
 
-    assert set(second.scored().index) == set(held_out.index)
-    assert second.scored().accurate.sum() < first.scored().accurate.sum()
-    columns = ["method", "lat", "lon"]
-    pd.testing.assert_frame_equal(
-        second.scored()[columns], first.scored()[columns], check_exact=True
-    )
-    assert second.record.report.default_method == first.record.report.default_method
+    was, now = (run.scored.loc[held_out.index] for run in (first, second))
+    assert now.accurate.sum() < was.accurate.sum()
+    columns = ["method", "lat", "lon", "reason", "confidence"]
+    pd.testing.assert_frame_equal(now[columns], was[columns], check_exact=True)
+    if not folds:
+        assert set(second.scored.index) == set(held_out.index)
+        assert second.record.choices == first.record.choices
 
 
 def test_bare_check_ins_are_enough_and_venues_without_any_still_count(workspace):
@@ -100,7 +112,7 @@ def test_too_few_labels_says_how_many_more(unlabelled):
     town.add(unlabelled, "labels", town.labels(town.IDS[:13]))
     with pytest.raises(WorkbenchError, match=r"Label 7 more\."):
         unlabelled.train()
-    assert unlabelled.runs() == []
+    assert unlabelled.runs().empty
 
 
 def test_a_public_set_with_the_venues_own_position_on_every_row_reports_no_success(workspace):
@@ -124,7 +136,7 @@ def test_180_000_check_ins_at_one_venue(workspace, spread):
 
 def test_the_grid_and_the_radius_are_settings(labelled):
     (labelled.path / "settings.toml").write_text("eps_m = [12]\nmin_pts = [3]\nradius_m = 500")
-    assert grid(labelled.settings).to_numpy().tolist() == [[12, 3]]
+    assert grid(labelled.settings.recipe()).to_numpy().tolist() == [[12, 3]]
     assert labelled.train().methods["before"].within_radius == 1
     (labelled.path / "settings.toml").write_text(f"eps_m = {list(range(1, 300))}")
     with pytest.raises(WorkbenchError, match="2,990 cells"):

@@ -92,7 +92,7 @@ class CheckInWriter:
                 f"""COPY (
                     SELECT coalesce(key, 0) AS key, {_FIELDS}
                     FROM arriving LEFT JOIN keys USING (venue_id)
-                    WHERE row {test} (FROM known) ORDER BY key, time, lat, lon
+                    WHERE row {test} (FROM known) ORDER BY key, time, lat, lon, accuracy
                 ) TO {duck.text(folder / name)} (COMPRESSION zstd, ROW_GROUP_SIZE 65536)"""
             ).fetchall()[0]
         self._earlier = [*self._earlier, folder / ROWS_FILE]

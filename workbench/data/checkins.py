@@ -69,8 +69,7 @@ class CheckIns:
     @cached_property
     def xy(self) -> Floats:
         """Each row in metres, in its venue's frame."""
-        lat, lon = self.median
-        return geo.to_metres(self.lat, self.lon, lat[self.owner], lon[self.owner])
+        return geo.to_metres(self.lat, self.lon, *self.median, owner=self.owner)
 
     def to_degrees(self, xy: Floats) -> tuple[Floats, Floats]:
         """Latitudes and longitudes of points in metres, whose first axis runs over the venues."""
@@ -86,7 +85,9 @@ class CheckIns:
         return self.centroid(good | (self.total(good) == 0)[self.owner])
 
     def total(self, values: Floats | Bools) -> Floats:
-        return np.bincount(self.owner, values, len(self)).astype(float)
+        totals, filled = np.zeros(len(self)), self.counts > 0
+        totals[filled] = np.add.reduceat(values, self.offsets[:-1][filled], dtype=float)
+        return totals
 
     def mean(self, values: Floats | Bools, rows: Bools | None = None) -> Floats:
         kept = values if rows is None else np.where(rows, values, 0.0)
@@ -125,15 +126,13 @@ class CheckIns:
         )
 
     def take(self, venues: Ints) -> Self:
-        return self._gather(self.offsets[venues], self.counts[venues])
-
-    def _gather(self, starts: Ints, counts: Ints) -> Self:
-        offsets = np.concatenate([[0], np.cumsum(counts)])
-        rows = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+        offsets, rows = _runs(self.offsets[venues], self.counts[venues])
         return type(self)(offsets, *(getattr(self, f.name)[rows] for f in fields(self)[1:]))
 
     @cached_property
     def _unwrapped_lon(self) -> Floats:
+        if not len(self.lon) or np.ptp(self.lon) < 180:
+            return self.lon
         turn = np.radians(self.lon)
         middle = np.degrees(np.arctan2(self.total(np.sin(turn)), self.total(np.cos(turn))))
         return geo.wrap(self.lon, near=middle[self.owner])
@@ -170,12 +169,39 @@ def _read(files: list[Path], keys: Ints, condition: str) -> CheckIns:
         rows = cursor.sql(
             f"""SELECT key, {_COLUMNS} FROM {duck.parquet(files)}
             WHERE key BETWEEN {wanted.min()} AND {wanted.max()} AND key IN (FROM wanted)
-                AND {condition}
-            ORDER BY key, time, lat, lon, accuracy, user_id"""
+                AND {condition}"""
         ).fetchnumpy()
-    row_keys, *columns = map(np.asarray, rows.values())
-    starts, ends = np.searchsorted(row_keys, keys), np.searchsorted(row_keys, keys, side="right")
-    return CheckIns(np.array([0, len(row_keys)]), *columns)._gather(starts, ends - starts)
+    row_keys, lat, lon, accuracy_m, time_s, user = map(np.asarray, rows.values())
+    order = _sorted_rows(
+        row_keys,
+        (
+            np.nan_to_num(time_s, nan=np.inf),
+            lat,
+            lon,
+            np.nan_to_num(accuracy_m),
+            user.astype(float),
+        ),
+    )
+    starts, ends = (np.searchsorted(row_keys[order], keys, side) for side in ("left", "right"))
+    offsets, own = _runs(starts, ends - starts)
+    return CheckIns(
+        offsets, *(column[order[own]] for column in (lat, lon, accuracy_m, time_s, user))
+    )
+
+
+def _sorted_rows(keys: Ints, then_by: tuple[Floats, ...]) -> Ints:
+    """Files are sorted, and most follow each other in time, so few venues need sorting."""
+    order = np.argsort(keys, kind="stable")
+    unsorted = np.isin(keys[order], _keys_out_of_order(order, keys, then_by))
+    rows = order[unsorted]
+    order[unsorted] = rows[np.lexsort([column[rows] for column in (*reversed(then_by), keys)])]
+    return order
+
+
+def _runs(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """The offsets and the row numbers of these runs of rows, laid end to end."""
+    offsets = np.append(0, np.cumsum(counts))
+    return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 
 
 def partitions(venues: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -184,6 +210,22 @@ def partitions(venues: pd.DataFrame) -> Iterator[pd.DataFrame]:
     part = np.cumsum(venues.checkins.to_numpy() + _VENUE_WEIGHT) // _PARTITION_CHECKINS
     cuts = [0, *(np.flatnonzero(np.diff(part)) + 1), len(venues)]
     return (venues.iloc[start:end] for start, end in pairwise(cuts))
+
+
+@kernel
+def _keys_out_of_order(order: Ints, keys: Ints, then_by: tuple[Floats, ...]) -> Ints:
+    found, count = np.empty(len(keys), np.int64), 0
+    for n in range(1, len(order)):
+        row, previous = order[n], order[n - 1]
+        if keys[row] != keys[previous] or (count and found[count - 1] == keys[row]):
+            continue
+        for column in then_by:
+            if column[row] < column[previous]:
+                found[count] = keys[row]
+                count += 1
+            if column[row] != column[previous]:
+                break
+    return found[:count]
 
 
 @kernel

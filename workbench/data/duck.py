@@ -12,7 +12,9 @@ Duck = duckdb.DuckDBPyConnection
 
 def connect(scratch: Path) -> Duck:
     """A database for one big job, which spills into the folder `scratch`."""
-    return _open(str(scratch / "work.duckdb"), spill=scratch / "spill")
+    duck = _open(str(scratch / "work.duckdb"), spill=scratch / "spill")
+    duck.execute("PRAGMA disable_checkpoint_on_shutdown")  # it is thrown away
+    return duck
 
 
 def cursor() -> Duck:

@@ -49,7 +49,8 @@ class Narrowing:
     area: Bounds | None = None
     least_sure_first: bool = False
 
-    def __bool__(self) -> bool:
+    @property
+    def is_partial(self) -> bool:
         return bool(self.category or self.country or self.area)
 
     def sql(self) -> str:
@@ -63,7 +64,7 @@ def lease_next(
     store: Store, author: str, settings: Settings, narrowing: Narrowing, passed: Collection[str]
 ) -> str | None:
     """Lease the first venue that needs this person, is free, and is not among those `passed`."""
-    fresh: Task = "filtered" if narrowing else "random"
+    fresh: Task = "filtered" if narrowing.is_partial else "random"
     sources: list[tuple[str, Task, str]] = [
         (_OWN_DRAFTS, fresh, "lot"),
         (_UNFINISHED, fresh, "lot"),

@@ -29,21 +29,29 @@ class Raw:
         """The cell without spaces around it, and NULL if that leaves nothing."""
         if field not in self.types:
             return "NULL::VARCHAR"
-        cell = f'raw."{field}"::VARCHAR'
+        cell = f"{_column(field)}::VARCHAR"
         if self.types[field] != "VARCHAR":
             return cell
         # Trimming is slow and seldom needed, so the two ends are looked at first.
         is_bare = f"left({cell}, 1) BETWEEN '!' AND '~' AND right({cell}, 1) BETWEEN '!' AND '~'"
         return f"CASE WHEN {is_bare} THEN {cell} ELSE nullif(trim({cell}, '{_SPACES}'), '') END"
 
+    def is_blank(self, field: str) -> str:
+        is_text = self.types.get(field, "VARCHAR") == "VARCHAR"
+        return f"({self.text(field) if is_text else _column(field)} IS NULL)"
+
     def given(self, field: str) -> str:
         """Whether the cell holds something other than a usual way of saying "no value"."""
+        if self.types.get(field) != "VARCHAR":
+            return f"NOT {self.is_blank(field)}"
         return f"coalesce(lower({self.text(field)}) NOT IN ({_NO_VALUE}), false)"
 
     def identifier(self, field: str) -> str:
         """An id as text, spelled the same whether the file held it as text or as a number."""
         cell = self.text(field)
-        if self.types.get(field) in ("DOUBLE", "FLOAT"):
+        if field not in self.types or self.types[field].endswith(("INT", "INTEGER")):
+            return cell
+        if self.types[field] in ("DOUBLE", "FLOAT"):
             exact_below = 2**53 if self.types[field] == "DOUBLE" else 2**24
             rounded = f"abs({field}) >= {exact_below} AND isfinite({field})"
             cell = f"if(isnan({field}), NULL, regexp_replace({cell}, '\\.0$', ''))"
@@ -89,3 +97,7 @@ class Raw:
 
     def _as_is(self, field: str) -> str:
         return f"try_cast(raw.{field} AS DOUBLE)" if field in self.types else "NULL::DOUBLE"
+
+
+def _column(field: str) -> str:
+    return f'raw."{field}"'

@@ -27,17 +27,20 @@ _ELSEWHERE_M = 50_000
 
 def refuse_if_not_degrees(duck: Duck, table: str) -> None:
     """Refuse `lat` and `lon` columns whose range shows them to be projected or swapped."""
-    given, projected, only_swapped, only_unswapped, example = duck.sql(
+    is_given = "isfinite(lat) AND isfinite(lon) AND (lat <> 0 OR lon <> 0)"
+    given, projected, only_swapped, only_unswapped = duck.sql(
         f"""SELECT count(*),
             count_if(greatest(abs(lat), abs(lon)) > 360),
             count_if(abs(lat) > 90 AND abs(lat) <= 180 AND abs(lon) <= 90),
-            count_if(abs(lon) > 90 AND abs(lon) <= 180 AND abs(lat) <= 90),
-            arg_min(format('row {{}}: lat {{}}, lon {{}}', row, lat, lon), row)
-                FILTER (abs(lat) > 90 OR abs(lon) > 360)
-        FROM {table} WHERE isfinite(lat) AND isfinite(lon) AND (lat <> 0 OR lon <> 0)"""
+            count_if(abs(lon) > 90 AND abs(lon) <= 180 AND abs(lat) <= 90)
+        FROM {table} WHERE {is_given}"""
     ).fetchall()[0]
-    if not given:
+    if not projected and not only_swapped:
         return
+    (example,) = duck.sql(
+        f"""SELECT format('row {{}}: lat {{}}, lon {{}}', row, lat, lon) FROM {table}
+        WHERE {is_given} AND (abs(lat) > 90 OR abs(lon) > 360) ORDER BY row LIMIT 1"""
+    ).fetchall()[0]
     if projected > given / 2:
         raise UnreadableError(
             f"its coordinates are not degrees ({example}); they look like projected metres or "

@@ -85,7 +85,7 @@ def parse_rows(
         values |= {"lat": raw.coordinate("lat"), "lon": raw.coordinate("lon")}
     else:
         values["geometry"] = "raw.geometry"
-        faults["typed.geometry IS NULL"] = "no readable shape"
+        faults["coalesce(octet_length(typed.geometry), 0) = 0"] = "no readable shape"
     if kind == "venues":
         kept = {name: column for name, column in extra.items() if raw.types[name] != "BLOB"}
         pairs = ", ".join(f"{text(column)}, {raw.text(name)}" for name, column in kept.items())
@@ -117,10 +117,11 @@ def _fill_parsed(
         values |= positions.reprojected(raw.duck, values["lon"], values["lat"], options.crs)
     typed = ", ".join(f'"{name}" := {sql}' for name, sql in values.items())
     fault = " ".join(f"WHEN {condition} THEN {text(why)}" for condition, why in faults.items())
-    is_empty = " AND ".join(f"{raw.text(name)} IS NULL" for name in raw.types)
+    is_empty = " AND ".join(map(raw.is_blank, raw.types))
     # Files that were joined end to end repeat their header.
     is_header = " AND ".join(
-        f"{raw.text(f)} = {text(c)}" for f, c in columns.items() if f in raw.types
+        f"{raw.text(f)} = {text(c)}" if raw.types.get(f) == "VARCHAR" else "false"
+        for f, c in columns.items()
     )
     try:
         raw.duck.execute(
@@ -128,7 +129,7 @@ def _fill_parsed(
             SELECT row, typed.*, CASE {fault} END AS fault
             FROM (SELECT *, struct_pack({typed}) AS typed FROM raw) AS raw
             WHERE NOT ({is_empty} AND broken IS NULL)
-                AND NOT coalesce({is_header or False}, false)"""
+                AND NOT coalesce({is_header}, false)"""
         )
     except duckdb.InvalidInputException as error:
         raise UnreadableError(str(error).splitlines()[0]) from error
@@ -151,14 +152,7 @@ def _load(
         wanted = {"broken": BROKEN, **columns}
         cells |= {name: batch[c] for name, c in wanted.items() if c in batch.column_names}
         if "geometry" in cells:
-            shapes = _read_shapes(cells.pop("geometry"), table.crs or options.crs)
-            if kind in _POINT_KINDS:
-                points = shapely.point_on_surface(shapes)
-                points[shapely.is_empty(points)] = None
-                for name, axis in (("lat", shapely.get_y), ("lon", shapely.get_x)):
-                    cells[name] = pa.array(axis(points), from_pandas=True)
-            else:
-                cells["geometry"] = pa.array(shapely.to_wkb(shapes), pa.binary())
+            cells |= _geometry_cells(cells.pop("geometry"), kind, table.crs or options.crs)
         if len(batch):
             duck.register("batch", pa.table({name: _plain(c) for name, c in cells.items()}))
             duck.execute(
@@ -183,6 +177,18 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(cells.type):
         return cells.cast(cells.type.value_type)
     return cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
+
+
+def _geometry_cells(cells: pa.ChunkedArray, kind: Kind, crs: str | None) -> dict[str, pa.Array]:
+    """Shapes as WKB, or as a position. One that cannot be read must not pass for an empty cell."""
+    shapes = _read_shapes(cells, crs)
+    is_blank = cells.to_pandas().isin(["", " "]).to_numpy()
+    if kind not in _POINT_KINDS:
+        wkb = np.where(shapely.is_missing(shapes), b"", shapely.to_wkb(shapes))
+        return {"geometry": pa.array(wkb, pa.binary(), mask=is_blank)}
+    points, is_blank = shapely.point_on_surface(shapes), is_blank | cells.is_null().to_numpy()
+    axes = {"lat": shapely.get_y, "lon": shapely.get_x}
+    return {name: pa.array(axis(points), mask=is_blank) for name, axis in axes.items()}
 
 
 @np.errstate(invalid="ignore")

@@ -14,7 +14,7 @@ from workbench.settings import Recipe
 
 _NETWORKS = 3
 _EPOCHS = 10
-_MOST_ROWS = 80_000
+_MOST_ROWS_PER_EPOCH = 40_000
 _NEAR_M = 8
 
 
@@ -38,19 +38,20 @@ class Ranker(PinMethod):
         features, worth = examples[list(FEATURES)].to_numpy(), examples.worth.to_numpy(np.float32)
         self.scaler = StandardScaler().fit(features)
         scaled, rng = self.scaler.transform(features), np.random.default_rng(recipe.seed)
+        batch_size = int(np.clip(len(worth) // 30, 1, 640))
         self.networks = tuple(
             MLPRegressor(
                 hidden_layer_sizes=(32, 16),
-                alpha=0.1,
-                learning_rate_init=0.003,
-                batch_size=int(np.clip(len(worth) // 50, 1, 256)),
+                alpha=batch_size / 2500,  # scikit-learn divides it by the batch size
+                learning_rate_init=0.005,
+                batch_size=batch_size,
                 random_state=recipe.seed + n,
             )
             for n in range(_NETWORKS)
         )
         for network in self.networks:
             for _ in range(_EPOCHS):
-                rows = rng.permutation(len(worth))[:_MOST_ROWS]
+                rows = rng.permutation(len(worth))[:_MOST_ROWS_PER_EPOCH]
                 network.partial_fit(scaled[rows], worth[rows])
 
     def propose(self, batch: Batch) -> pd.DataFrame:

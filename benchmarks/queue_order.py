@@ -1,0 +1,102 @@
+"""How many labels the least-sure-first order saves, on simulated check-ins.
+
+Both orders start from the same random labels, and add labels in rounds from a pool of three draws
+of Helsinki. After each round the ranker is refitted and judged on three other draws.
+"""
+
+import argparse
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from workbench import Workspace
+from workbench.demo.city import helsinki
+from workbench.demo.setup import import_simulated
+from workbench.evaluation.intervals import difference_interval
+from workbench.evaluation.rule import score
+from workbench.pins.batch import Truth
+from workbench.pins.choosing import Trial
+from workbench.pins.methods.ranker import Ranker
+from workbench.pins.model import Proposal, fit_method
+from workbench.pins.pipeline import load_truth
+
+ROUNDS = (40, 80, 160, 320)
+_VALIDATION_PARTS = 3
+
+
+class Experiment:
+    def __init__(self, truth: Truth) -> None:
+        self.truth, self.examples = truth, Ranker.examples(truth.batch, truth)
+        is_pool = truth.labels.index.str[0] < "3"
+        self.pool, self.test = np.flatnonzero(is_pool), np.flatnonzero(~is_pool)
+
+    def fit(self, rows: np.ndarray) -> Ranker:
+        own = self.examples[self.examples.index.isin(self.truth.labels.index[rows])]
+        return fit_method(Ranker, own, self.truth.batch.recipe)
+
+    def trial(self, ranker: Ranker, rows: np.ndarray) -> Trial:
+        batch = self.truth.batch.take(rows)
+        proposal = Proposal.by(ranker, batch)
+        scored = score(
+            self.truth.labels.iloc[rows], batch.before, proposal.pins, batch.recipe.radius_m
+        )
+        return Trial(scored, proposal.evidence)
+
+    def least_sure(self, ranker: Ranker, labelled: np.ndarray) -> np.ndarray:
+        """The rest of the pool, in the order of the shipped pins' confidence, as in the app."""
+        parts = np.array_split(labelled, _VALIDATION_PARTS)
+        tried = [self.trial(self.fit(np.setdiff1d(labelled, part)), part) for part in parts]
+        gate = Trial(
+            pd.concat(t.scored for t in tried), pd.concat(t.evidence for t in tried)
+        ).fit_gate()
+        rest = np.setdiff1d(self.pool, labelled)
+        batch = self.truth.batch.take(rest)
+        return rest[
+            np.argsort(Proposal.by(ranker, batch).gated(gate, 0, batch.before).confidence.array)
+        ]
+
+    def accuracies(self, seed: int, *, least_sure_first: bool) -> list[float]:
+        order = np.random.default_rng(seed).permutation(self.pool)
+        results = []
+        for count in ROUNDS:
+            labelled = order[:count]
+            ranker = self.fit(labelled)
+            results.append(self.trial(ranker, self.test).scored.accurate.mean())
+            if least_sure_first and count != ROUNDS[-1]:
+                order = np.append(labelled, self.least_sure(ranker, labelled))
+        return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=10)
+    seeds = pd.Series(range(parser.parse_args().repeats))
+    with TemporaryDirectory() as scratch:
+        workspace = Workspace(scratch)
+        for copy in range(6):
+            import_simulated(workspace, helsinki().copy(copy), seed=200 + copy)
+        experiment = Experiment(load_truth(workspace.store, workspace.settings.recipe()))
+    random, least_sure = (
+        pd.DataFrame(
+            [experiment.accuracies(seed, least_sure_first=first) for seed in seeds], columns=ROUNDS
+        )
+        for first in (False, True)
+    )
+    print(f"Simulated check-ins; means of {len(seeds)} repeats.")
+    print("labels   random   least sure first   difference in points (95% interval)")
+    for count in ROUNDS:
+        change = least_sure[count] - random[count]
+        low, high = (100 * end for end in difference_interval(change, seeds))
+        figures = f"{random[count].mean():8.1%} {least_sure[count].mean():18.1%}"
+        print(f"{count:6} {figures}   {100 * change.mean():+.1f} ({low:+.1f} to {high:+.1f})")
+    target = random[ROUNDS[-1]].mean()
+    if least_sure.mean().max() >= target:
+        needed = np.interp(target, least_sure.mean().cummax(), ROUNDS)
+        print(f"Least sure first matches {ROUNDS[-1]} random labels with about {needed:.0f}.")
+    else:
+        print(f"Least sure first does not match {ROUNDS[-1]} random labels with as many.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Import, train and apply at two sizes a factor of ten apart, beside the plain script.
+
+Each of our commands is a whole process, start-up included. The script is timed in this process on
+a sample of the same venues, on one core, and scaled up by the number of venues.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import geopandas as gpd
+import pandas as pd
+import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
+
+from benchmarks import plain_script, simulated
+from workbench import Workspace
+from workbench.pins.pipeline import SIMULATED
+
+SIZES = {"quick": (50_000, 1_000), "full": (1_000_000, 10_000)}  # venues, and labelled venues
+_SAMPLED_TO_SWEEP = 150
+_SAMPLED_COPIES_TO_APPLY = 20
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall_s: float
+    cpu_s: float
+    peak_gb: float
+
+    def __str__(self) -> str:
+        return f"{self.wall_s:7.1f} s {self.cpu_s:7.1f} CPU s {self.peak_gb:5.2f} GB"
+
+
+def command(workspace: Path, *arguments: object) -> Cost:
+    line = [sys.executable, "-m", "workbench", "--workspace", workspace, *map(str, arguments)]
+    start = time.perf_counter()
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        messages = process.stderr.read()
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        sys.exit(messages.decode())
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9)
+
+
+def measure(folder: Path, venues: int, labelled: int) -> dict[str, Cost]:
+    files, workspace = folder / "files", folder / "workspace"
+    if not files.exists():
+        # In a process of its own: a child's peak memory starts from its parent's.
+        make = f"simulated.write_files(Path({str(files)!r}), {venues}, {labelled})"
+        code = f"from pathlib import Path; from benchmarks import simulated; {make}"
+        subprocess.run([sys.executable, "-c", code], check=True)
+    shutil.rmtree(workspace, ignore_errors=True)
+    steps = {
+        f"import {kind}": ["import", kind, files / f"{kind}.parquet"] for kind in simulated.KINDS
+    }
+    steps |= {
+        "train": ["train"],
+        "train again": ["train"],
+        "apply --method forest": [
+            "apply",
+            "--method",
+            "forest",
+            "--output",
+            folder / "pins.parquet",
+        ],
+        "apply": ["apply", "--output", folder / "pins.parquet"],
+        "apply again": ["apply", "--output", folder / "pins.parquet"],
+    }
+    print(f"\nAbout {venues:,} venues, {labelled:,} of them labelled")
+    costs = {}
+    for name, arguments in steps.items():
+        costs[name] = command(workspace, *arguments)
+        print(f"{name:24}{costs[name]}", flush=True)
+    built = Workspace(workspace)
+    built.store.set_fact(SIMULATED, "The check-ins are simulated.")
+    print(built.holdings(), f"default method: {built.report().default_method}")
+    return costs
+
+
+def script_seconds_per_venue(folder: Path) -> tuple[float, float]:
+    """To sweep and train on a labelled venue, and to place a pin."""
+    with pq.ParquetFile(folder / "files" / "checkins.parquet") as file:
+        copies = range(min(_SAMPLED_COPIES_TO_APPLY, file.num_row_groups))
+        pq.write_table(file.read_row_groups(copies), folder / "sample.parquet")
+    checkins = pd.read_parquet(folder / "sample.parquet")
+    labels = pd.read_parquet(folder / "files" / "labels.parquet")
+    labels = gpd.GeoDataFrame(labels, geometry=gpd.GeoSeries.from_wkb(labels.geometry))
+    both = checkins.venue_id[checkins.venue_id.isin(labels.venue_id)].drop_duplicates()
+    sample = checkins[checkins.venue_id.isin(both.sample(_SAMPLED_TO_SWEEP, random_state=0))]
+
+    with threadpool_limits(1):
+        start = time.process_time()
+        forest = plain_script.fit(sample, plain_script.sweep(sample, labels))
+        trained = time.process_time()
+        plain_script.apply(forest, folder / "sample.parquet", folder / "pins.parquet")
+        applied = time.process_time()
+    return (trained - start) / _SAMPLED_TO_SWEEP, (applied - trained) / checkins.venue_id.nunique()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("size", choices=SIZES, nargs="?", default="quick")
+    parser.add_argument("--folder", type=Path, help="keep the files and workspaces here")
+    arguments = parser.parse_args()
+    venues, labelled = SIZES[arguments.size]
+
+    print("The check-ins are simulated.")
+    with TemporaryDirectory() as scratch:
+        folder = arguments.folder or Path(scratch)
+        tenth = measure(folder / "tenth", venues // 10, labelled)
+        whole = measure(folder / "whole", venues, labelled)
+        train_s, apply_s = script_seconds_per_venue(folder / "whole")
+
+    print("\nTen times the data takes, in wall time:")
+    for name in ("import checkins", "apply --method forest", "apply"):
+        print(f"{name:24}{whole[name].wall_s / tenth[name].wall_s:5.1f}x")
+    print("\nAgainst the plain script, in CPU time:")
+    for name, ours, theirs_s in (
+        ("train, smaller workspace", tenth["train"], train_s * labelled),
+        ("train", whole["train"], train_s * labelled),
+        ("apply --method forest", whole["apply --method forest"], apply_s * venues),
+        ("apply", whole["apply"], apply_s * venues),
+    ):
+        print(
+            f"{name:26}{ours.cpu_s:7.1f} s against {theirs_s:7.0f} s: {theirs_s / ours.cpu_s:5.1f}x"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+import shutil
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+
+from tests import town
+from workbench import WorkbenchError
+from workbench.desk import Desk
+from workbench.jobs import Job
+from workbench.pins import runs
+from workbench.truth.label import Label
+from workbench.truth.queue import Narrowing
+
+
+def test_promote_and_roll_back(trained):
+    trained.train(seed=1, note="another seed")
+    assert trained.run_in_use().id == "2"
+    trained.promote(1)
+    trained.train(seed=2)
+    trained.promote(3)
+    assert trained.roll_back().id == "1"
+    assert trained.runs().in_use.to_dict() == {"3": False, "2": False, "1": True}
+    assert trained.runs().note["2"] == "another seed"
+    with pytest.raises(WorkbenchError, match="no run to go back to"):
+        trained.roll_back()
+
+
+def test_a_run_says_when_the_labels_have_changed(trained):
+    town.add(trained, "labels", town.labels(["v31"]))
+    assert trained.runs().changed_since["1"] == "labels"
+
+
+@pytest.mark.parametrize("method", ["forest", "forest-cells", "ranker", "dbscan"])
+def test_under_another_scikit_learn_the_model_is_refitted_from_its_table(
+    trained, monkeypatch, method
+):
+    stored = trained.apply(method=method)
+    shutil.rmtree(trained.run().folder / "applied")
+    (trained.run().folder / "methods" / f"{method}.skops").write_text(
+        "of no use to another version"
+    )
+    monkeypatch.setattr(sklearn, "__version__", "99.0")
+    runs._load.cache_clear()
+    pd.testing.assert_frame_equal(trained.apply(method=method), stored, check_exact=True)
+
+
+def test_a_time_window_holds_for_training_and_applying_and_cached_equals_fresh(trained):
+    window = {"since": "2025-03-10", "until": "2025-03-25"}
+    after_another_window = trained.train(folds=3, **window)
+    checkins = town.checkins().query("'2025-03-10T00:00Z' <= time < '2025-03-26T00:00Z'")
+    medians = trained.apply(method="median").set_index("venue_id").lat
+    assert medians.to_dict() == pytest.approx(
+        checkins.groupby("venue_id").lat.median().to_dict(), abs=1e-7
+    )
+
+    trained.train(folds=3, **window)
+    shutil.rmtree(trained.path / "cache")
+    assert trained.train(folds=3, **window).methods == after_another_window.methods
+    cached, fresh = (trained.run(run).examples("forest") for run in (3, 4))
+    pd.testing.assert_frame_equal(cached, fresh, check_exact=True)
+    assert cached.checkin_count.equals(
+        checkins.groupby("venue_id").size()[cached.index].astype(float)
+    )
+
+
+def test_new_check_ins_are_never_hidden_by_the_cache(trained):
+    town.add(trained, "checkins", town.checkins(seed=1))
+    trained.train()
+    assert set(trained.run().examples("forest").checkin_count) == {60}
+
+
+def test_features_are_chosen_and_may_be_the_teams_own_columns(labelled):
+    town.add(labelled, "venues", town.venues().assign(floor=range(32)))
+    labelled.train(features=["spread"], feature_columns=["floor"])
+    used = set(labelled.run().record.importances["forest"])
+    assert {"floor (number)", "radius_p50_m"} <= used
+    assert not {"category", "median_lat"} & used
+    assert labelled.apply(method="forest").lat.notna().all()
+    assert labelled.slices("floor").venues.sum() == labelled.report().methods["shipped"].venues
+
+
+def test_the_synthesized_tables(trained, tmp_path):
+    trained.export_tables(tmp_path / "tables")
+    tables = {file.stem: pd.read_parquet(file) for file in (tmp_path / "tables").iterdir()}
+    assert {split: rows.venue_id.nunique() for split, rows in tables.items()} == {
+        "train": 18,
+        "validation": 6,
+        "test": 6,
+    }
+    rows, cell = pd.concat(tables.values()), ["venue_id", "eps_m", "min_pts"]
+    assert set(rows[cell].itertuples(index=False)) == set(
+        trained.sweep().query("accurate")[cell].itertuples(index=False)
+    )
+    assert rows.groupby("venue_id").weight.sum().tolist() == pytest.approx([1] * 30)
+
+
+def test_two_runs_are_compared_on_shared_venues_by_the_later_labels(trained):
+    moved = Label(town.box(90, 90, 95, 95), town.label_of("v00").block)
+    town.add(trained, "labels", town.features({"v00": moved, "v31": town.label_of("v31")}))
+    trained.train(folds=3)
+    same = trained.compare("1:median", "2:median")
+    assert (same.venues, same.difference, same.is_real) == (30, 0, False)
+    better = trained.compare("1:before", "2")
+    assert (len(better.gained), better.lost, better.is_real) == (29, [], True)
+    assert "The difference is real" in str(better)
+
+
+def test_targeted_labels_train_but_are_not_in_the_headline(labelled):
+    town.add(labelled, "labels", town.labels(town.IDS[-2:]), targeted=True)
+    report = labelled.train(folds=3)
+    assert report.methods["shipped"].venues == 30
+    assert len(labelled.run().examples("forest")) == 32
+
+
+def test_the_second_queue_order_starts_with_the_least_sure_venue(demo):
+    unlabelled = demo.apply().set_index("venue_id").drop(demo.labels().venue_id)
+    desk = Desk(demo)
+    venue_id = desk.next_venue(Narrowing(least_sure_first=True))
+    assert venue_id == unlabelled.confidence.idxmin()
+    assert desk.open(venue_id).draft.task == "uncertain"
+
+
+def test_a_relocated_venue_is_flagged_and_queued_once(labelled):
+    lon, lat = np.random.default_rng(0).normal(town.at(25, 325), 2e-5, (12, 2)).T
+    times = pd.date_range("2025-09-01", periods=12, tz="UTC")
+    town.add(
+        labelled,
+        "checkins",
+        pd.DataFrame(
+            {"venue_id": "v00", "lat": lat, "lon": lon, "time": times, "user_id": range(12)}
+        ),
+    )
+    labelled.train()
+    assert labelled.apply().query("relocated").venue_id.tolist() == ["v00"]
+    desk = Desk(labelled)
+    sheet = desk.open(desk.next_venue())
+    assert (sheet.draft.venue_id, sheet.may_have_relocated) == ("v00", True)
+    desk.save(sheet.draft)
+    labelled.train()
+    assert desk.next_venue() != "v00"
+
+
+def test_a_background_job_can_be_cancelled_and_started_again(labelled):
+    def wait():
+        while (status := Job(labelled, "train").status()).is_active:
+            time.sleep(0.1)
+        return status.state
+
+    job = Job(labelled, "train")
+    job.start()
+    with pytest.raises(WorkbenchError, match="running already"):
+        job.start()
+    job.cancel()
+    assert (wait(), len(labelled.runs())) == ("cancelled", 0)
+    job.start(seed=3)
+    assert (wait(), labelled.run().record.recipe.seed) == ("finished", 3)
