@@ -63,9 +63,8 @@ def main() -> None:
                 )
                 for weight in accurate.columns[1:]:
                     paired = Comparison.of(accurate[["weight 1", weight]], runs[1].labels.group)
-                    print(
-                        f"{method:8} {accurate['weight 1'].mean():.1%}, at {weight}: {paired.points()}"
-                    )
+                    usual = accurate["weight 1"].mean()
+                    print(f"{method:8} {usual:.1%}, at {weight}: {paired.points()}")
 
 
 if __name__ == "__main__":

@@ -69,6 +69,15 @@ class Desk:
             drafts.keep(db, draft, self._name)
             queue.lease(db, draft.venue_id, self._name, draft.task, self._settings)
 
+    def hand_over(self, venue_id: str, name: str) -> None:
+        """Give the lease and the draft of a venue to another name, as when one is corrected."""
+        with self._store.write() as db:
+            for table in ("leases", "drafts"):
+                db.execute(
+                    f"UPDATE OR IGNORE {table} SET author = ? WHERE author = ? AND venue_id = ?",
+                    [name, self._name, venue_id],
+                )
+
     def discard(self, venue_id: str) -> None:
         with self._store.write() as db:
             drafts.discard(db, venue_id, self._name)

@@ -25,6 +25,10 @@ def quietly(done: float, step: str) -> None:
     """The progress report of a caller who wants none."""
 
 
+def unreported(done: float) -> None:
+    """The same, for one step."""
+
+
 def during(
     progress: Progress, step: str, start: float = 0, end: float = 1
 ) -> Callable[[float], None]:

@@ -55,7 +55,12 @@ class Workspace:
     # Data in
 
     def import_files(
-        self, kind: Kind, *files: PathLike, targeted: bool = False, **options: Any
+        self,
+        kind: Kind,
+        *files: PathLike,
+        targeted: bool = False,
+        progress: Progress = quietly,
+        **options: Any,
     ) -> list[Imported]:
         """Import all the files or, if one cannot be used, none. `options` are `ReadOptions`.
 
@@ -78,7 +83,7 @@ class Workspace:
                     return partial(basemap.stage, kind)
 
         return imports.import_files(
-            store, kind, [Path(f) for f in files], reading, author, make_stage
+            store, kind, [Path(f) for f in files], reading, author, make_stage, progress
         )
 
     def take_back(self, import_id: int) -> None:

@@ -24,7 +24,7 @@ def free_port():
 
 
 def wait_for_port(port, process):
-    for _ in range(600):
+    for _ in range(3000):  # a new installation compiles its kernels first
         assert process.poll() is None, "the server exited"
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:

@@ -39,6 +39,20 @@ def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, 
     assert len(Desk(unlabelled).open(venue_id).draft.sketch["points"]) == 2
 
 
+def test_giving_ones_name_keeps_the_drawing_and_is_remembered(unlabelled, serve, visit):
+    person = visit(serve(unlabelled))
+    venue_id = person.venue_id
+    person.click(*spot(venue_id))
+    person.page.get_by_role("textbox", name="Your name").fill("a new name")
+    person.page.keyboard.press("Enter")
+    person.settle()
+    person.page.reload()
+    person.look()
+    person.press("Enter")
+    saved = Desk(unlabelled).standing(venue_id).counts
+    assert (saved.author, saved.picked) == ("a new name", "random")
+
+
 def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, visit):
     desk = Desk(labelled)
     desk.send_back("v00", "Look again")  # so that the next venue comes with shapes that would save

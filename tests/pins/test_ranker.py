@@ -10,7 +10,7 @@ from workbench.demo.simulator import simulate_checkins
 from workbench.pins.candidates.features import FEATURES
 from workbench.pins.candidates.proposals import BEFORE, candidates
 from workbench.pins.pipeline import load_truth
-from workbench.review.reviewer import Reviewer
+from workbench.reviewer import Reviewer
 
 
 def test_the_ranker_beats_the_published_method_and_the_gate_cuts_the_harm(demo):

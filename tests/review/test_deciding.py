@@ -11,7 +11,7 @@ from workbench.desk import Desk
 from workbench.pins.applying import stored_pins
 from workbench.review.case import Case
 from workbench.review.moves import Filter, Moves
-from workbench.review.reviewer import Reviewer
+from workbench.reviewer import Reviewer
 from workbench.truth.label import Label
 
 
@@ -83,6 +83,8 @@ def test_a_move_that_its_label_calls_worse_never_ships_even_if_accepted(trained,
     reviewer.return_label("v31")
     assert pins(trained).moved_m["v31"] > 0
     assert Desk(trained).next_venue() == "v31"
+    reviewer.undo()
+    assert pins(trained).loc["v31", ["moved_m", "decision"]].tolist() == [0, "accepted"]
 
 
 def test_bulk_accept_takes_the_filters_undecided_moves_and_is_one_undo(trained, reviewer):

@@ -39,7 +39,7 @@ def import_(
     """Add data to the workspace, creating it if need be: all the files, or none."""
     from workbench.cli import terminal
 
-    with terminal.progress_bar(f"Importing {kind}"):
+    with terminal.progress_bar() as progress:
         outcomes = open_workspace(context).import_files(
             kind,
             *files,
@@ -53,6 +53,7 @@ def import_(
             venue=venue,
             role=role,
             targeted=targeted,
+            progress=progress,
         )
     for outcome in outcomes:
         typer.echo(outcome)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from workbench.cli.frame import Columns, Encoding, app, column_mapping, tell
+from workbench.cli.frame import Columns, Crs, Encoding, app, column_mapping, tell
 from workbench.data.reading.options import ReadOptions
 
 
@@ -21,6 +21,7 @@ def rank(
     hold_out_weeks: Annotated[float | None, Option(help="Score on the end of TRAIN.")] = None,
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    crs: Crs = None,
     timezone: Annotated[str | None, Option(help="Of times without one, and of the day.")] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="Of 01/02/2025.")] = None,
     time_format: Annotated[str | None, Option(help="A strptime pattern.")] = None,
@@ -32,6 +33,7 @@ def rank(
     options = ReadOptions(
         columns=column_mapping(columns),
         encoding=encoding,
+        crs=crs,
         timezone=timezone,
         date_order=date_order,
         time_format=time_format,

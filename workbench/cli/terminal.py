@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def progress_bar(first_step: str = "Starting") -> Iterator[Progress]:
+def progress_bar() -> Iterator[Progress]:
     console = Console(stderr=True)
     with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(first_step, total=None)
+        task = bar.add_task("Starting", total=None)
         yield lambda done, step: bar.update(task, total=1, completed=done, description=step)
 
 

@@ -9,6 +9,7 @@ in a second file, from which they return if that import is taken back.
 import hashlib
 import re
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,9 @@ from workbench.data.export import as_plain_text, write_table
 from workbench.data.files import flush
 from workbench.data.imports import REJECTED_FILE, ROWS_FILE, Staged
 from workbench.data.reading.positions import refuse_if_swapped
-from workbench.data.reading.rows import Rows
+from workbench.data.reading.rows import PARSED, Rows
 from workbench.data.store import Store
+from workbench.workers import during, unreported
 
 NOTHING_TO_CLUSTER = (
     "each venue's check-ins all have the same coordinates. That is the venue's own position, "
@@ -76,25 +78,27 @@ class CheckInWriter:
             rows.notes.append(f"Warning: {NOTHING_TO_CLUSTER}")
 
         self._assign_keys(tally)
-        added, known = self.write(folder)
+        added, known = self.write(folder, during(rows.progress, "Sorting", PARSED + 0.05, 0.95))
         if known:
             tally = _tally(self._work, duck.parquet([folder / ROWS_FILE]))
         tally["key"] = self._keys.reindex(tally.venue_id).to_numpy()
         return Staged(added, known, lambda db, _: _count_in(db, tally))
 
-    def write(self, folder: Path) -> tuple[int, int]:
+    def write(self, folder: Path, report: Callable[[float], None]) -> tuple[int, int]:
         """Store the view `arriving`, and count its rows that were new and those that were not."""
         self._work.register("keys", self._keys.rename_axis("venue_id").reset_index(name="key"))
         self._work.execute(f"CREATE OR REPLACE TABLE known AS {self._known_rows()}")
         counts: list[int] = []
         for name, test in ((ROWS_FILE, "NOT IN"), (_KNOWN_FILE, "IN")):
-            counts += self._work.execute(
+            counts += duck.execute_reporting(
+                self._work,
                 f"""COPY (
                     SELECT coalesce(key, 0) AS key, {_FIELDS}
                     FROM arriving LEFT JOIN keys USING (venue_id)
                     WHERE row {test} (FROM known) ORDER BY key, time, lat, lon, accuracy
-                ) TO {duck.text(folder / name)} (COMPRESSION zstd, ROW_GROUP_SIZE 65536)"""
-            ).fetchall()[0]
+                ) TO {duck.text(folder / name)} (COMPRESSION zstd, ROW_GROUP_SIZE 65536)""",
+                report if name == ROWS_FILE else unreported,
+            )[0]
         self._earlier = [*self._earlier, folder / ROWS_FILE]
         return counts[0], counts[1]
 
@@ -197,7 +201,11 @@ def _rewrite(
             )
             folder = imports.new_folder(store)
             updates.append(
-                [folder.name, *CheckInWriter(store, work, files).write(folder), entry.id]
+                [
+                    folder.name,
+                    *CheckInWriter(store, work, files).write(folder, unreported),
+                    entry.id,
+                ]
             )
             if (rejected := entry.path / REJECTED_FILE).exists():
                 (folder / REJECTED_FILE).write_bytes(rejected.read_bytes())

@@ -1,8 +1,11 @@
 """DuckDB connections that stay within a memory budget and never download anything."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
 from tempfile import gettempdir
+from typing import Any
 from uuid import uuid4
 
 import duckdb
@@ -20,6 +23,21 @@ def connect(scratch: Path) -> Duck:
 def cursor() -> Duck:
     """A connection for reading stored files. It takes microseconds: make one for each query."""
     return _shared().cursor()
+
+
+def execute_reporting(
+    duck: Duck, sql: str, report: Callable[[float], None]
+) -> list[tuple[Any, ...]]:
+    """Run a long statement, and report the share of it that is done twice a second."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(lambda: duck.execute(sql).fetchall())
+        try:
+            while not wait([running], timeout=0.5).done:
+                report(max(duck.query_progress(), 0) / 100)
+        finally:
+            if not running.done():
+                duck.interrupt()
+        return running.result()
 
 
 def text(value: object) -> str:
@@ -51,6 +69,6 @@ def _open(database: str, spill: Path) -> Duck:
     )
     duck.execute(
         "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true;"
-        "SET enable_progress_bar = false"
+        "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
     )
     return duck

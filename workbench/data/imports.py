@@ -11,6 +11,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -24,6 +25,7 @@ from workbench.data.reading.rows import Rows, parse_rows
 from workbench.data.reading.table import UnreadableError
 from workbench.data.store import Store, now
 from workbench.errors import WorkbenchError
+from workbench.workers import Progress
 
 ROWS_FILE = "rows.parquet"
 REJECTED_FILE = "rejected.csv"
@@ -105,6 +107,7 @@ def import_files(
     options: ReadOptions,
     author: str,
     make_stage: Callable[[duck.Duck], Stage],
+    progress: Progress,
 ) -> list[Imported]:
     """Import every file, or none of them."""
     store.create()
@@ -120,7 +123,11 @@ def import_files(
                 # A venue or label file can have news the second time: what it names has changed.
                 if digest in seen and kind not in ("venues", "labels"):
                     continue
-                rows, folder = parse_rows(work, table, kind, options), new_folder(store)
+                own = partial(_progress_in_file, progress, n, len(paths))
+                rows, folder = (
+                    parse_rows(work, table, kind, options, progress=own),
+                    new_folder(store),
+                )
                 staged = stage(rows, folder)
                 _refuse_if_all_bad(rows)
             if staged.added or digest not in seen:
@@ -172,6 +179,10 @@ def kind_of(store: Store, import_id: int) -> Kind:
 
 def mark_taken_back(db: sqlite3.Connection, import_id: int) -> None:
     db.execute("UPDATE imports SET taken_back_at = ? WHERE id = ?", [now(), import_id])
+
+
+def _progress_in_file(progress: Progress, n: int, files: int, done: float, step: str) -> None:
+    progress((n + done) / files, step)
 
 
 def _digest(path: Path, options: ReadOptions) -> str:

@@ -18,7 +18,7 @@ from workbench.pins.model import SHIPPED
 from workbench.pins.pipeline import source_for
 from workbench.pins.runs import Run
 from workbench.pins.shipping import Shipping
-from workbench.workers import on_cores
+from workbench.workers import on_cores, unreported
 
 View = Literal["shipping", "evaluation"]
 
@@ -99,7 +99,7 @@ class Moves:
     def census(self) -> pd.DataFrame:
         snapshot = venues.snapshot(self.store, [])
         return census_of(
-            self.store, source_for(snapshot, self.run.record.recipe), on_cores, lambda done: None
+            self.store, source_for(snapshot, self.run.record.recipe), on_cores, unreported
         )
 
     @cached_property

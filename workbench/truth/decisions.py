@@ -10,11 +10,12 @@ from workbench import geo
 from workbench.data.store import Store, now
 from workbench.errors import WorkbenchError
 
-Decision = Literal["accepted", "rejected", "placed"]
+Decision = Literal["accepted", "rejected", "placed", "returned"]
+"""`returned` is about the venue's label, not its pin. It is here so that it can be undone."""
 
 CARRY_OVER_M = 5
 _SAME_PIN_M = 1
-_POSITIONS = ["lat", "lon", "before_lat", "before_lon"]
+POSITIONS = ["lat", "lon", "before_lat", "before_lon"]
 _STANDS = "acts.id NOT IN (SELECT undoes FROM acts WHERE undoes IS NOT NULL)"
 
 
@@ -35,12 +36,12 @@ def record(
         if act:
             db.executemany(
                 f"INSERT INTO decisions VALUES ({act[0]}, ?, ?, ?, ?, ?)",
-                pins[_POSITIONS].sort_index().itertuples(),
+                pins[POSITIONS].sort_index().itertuples(),
             )
 
 
-def undo(store: Store, author: str, request: str | None) -> list[str]:
-    """Undo a person's latest act that still stands, and name the venues that it decided."""
+def undo(store: Store, author: str, request: str | None) -> tuple[Decision, list[str]]:
+    """Undo a person's latest act that still stands, and say what it decided of which venues."""
     with store.write() as db:
         act = db.execute("SELECT undoes FROM acts WHERE request = ?", [request]).fetchone()
         if act is None:
@@ -55,9 +56,9 @@ def undo(store: Store, author: str, request: str | None) -> list[str]:
                 "INSERT INTO acts VALUES (NULL, 'undo', '', ?, ?, ?, ?)",
                 [author, now(), request, act[0]],
             )
-        return [
-            row[0] for row in db.execute("SELECT venue_id FROM decisions WHERE act = ?", [act[0]])
-        ]
+        (decision,) = db.execute("SELECT decision FROM acts WHERE id = ?", [act[0]]).fetchone()
+        decided = db.execute("SELECT venue_id FROM decisions WHERE act = ?", [act[0]])
+        return decision, [venue_id for (venue_id,) in decided]
 
 
 def in_force(store: Store, proposals: pd.DataFrame, *, all_venues: bool) -> pd.DataFrame:
@@ -90,15 +91,17 @@ def without_placed_pins(store: Store, venues: pd.DataFrame) -> pd.DataFrame:
 
 
 def _standing(
-    store: Store, venue_ids: Iterable[str] | None, condition: str = _STANDS
+    store: Store,
+    venue_ids: Iterable[str] | None,
+    condition: str = f"{_STANDS} AND decision <> 'returned'",
 ) -> pd.DataFrame:
     """Oldest first, indexed by venue id."""
     among = "true" if venue_ids is None else "venue_id IN (SELECT value FROM json_each(?))"
     made = store.query(
-        f"""SELECT venue_id, {", ".join(_POSITIONS)}, decision, comment, author, at
+        f"""SELECT venue_id, {", ".join(POSITIONS)}, decision, comment, author, at
         FROM decisions JOIN acts ON acts.id = act WHERE {condition} AND {among} ORDER BY act""",
         [] if venue_ids is None else [json.dumps(list(venue_ids))],
     )
-    return made.astype(dict.fromkeys(made, "str") | dict.fromkeys(_POSITIONS, float)).set_index(
+    return made.astype(dict.fromkeys(made, "str") | dict.fromkeys(POSITIONS, float)).set_index(
         "venue_id"
     )

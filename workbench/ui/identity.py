@@ -1,6 +1,7 @@
 """Who is using this browser tab."""
 
 import json
+from collections.abc import Callable
 from urllib.parse import quote, unquote
 
 import streamlit as st
@@ -28,7 +29,7 @@ def current_person(access: Access) -> Person:
             return _logged_in(access)
 
 
-def show_person(person: Person, access: Access) -> None:
+def show_person(person: Person, access: Access, on_rename: Callable[[str], None]) -> None:
     """The name that work is recorded under, with a way to change it or to log out."""
     if access.login != "none":
         text.caption(f"{person.name}, {person.role.name.lower()}")
@@ -37,7 +38,8 @@ def show_person(person: Person, access: Access) -> None:
         return
 
     def rename() -> None:
-        st.session_state.name = st.session_state.typed_name.strip()
+        st.session_state.name = st.session_state.typed_name.strip() or person.name
+        on_rename(st.session_state.name)
 
     st.text_input("Your name", person.name, 60, key="typed_name", on_change=rename)
     if "name" in st.session_state:

@@ -42,7 +42,8 @@ def open_delimited(path: Path, kind: Kind, options: ReadOptions) -> Table:
     if not head.strip():
         raise UnreadableError("it is empty.")
     layout = _find_layout(head, kind, options)
-    return Table(layout.columns, lambda: _read(path, layout, options.encoding))
+    about_rows = path.stat().st_size * (head.count("\n") + 1) // len(head)
+    return Table(layout.columns, lambda: _read(path, layout, options.encoding), None, about_rows)
 
 
 def _find_layout(head: str, kind: Kind, options: ReadOptions) -> _Layout:

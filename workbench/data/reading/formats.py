@@ -145,7 +145,8 @@ def _open_parquet(path: Path) -> Table:
             yield from numbered(_flatten(pa.table(batch)) for batch in file.iter_batches(1 << 18))
 
     columns = _flatten(schema.empty_table()).column_names
-    return Table(columns, batches, crs=json.dumps(crs) if isinstance(crs, dict) else crs)
+    crs = json.dumps(crs) if isinstance(crs, dict) else crs
+    return Table(columns, batches, crs, pq.read_metadata(path).num_rows)
 
 
 def _flatten(table: pa.Table) -> pa.Table:

@@ -1,5 +1,6 @@
 """Parsing a table into DuckDB's `parsed`: typed fields, and a `fault` where a row is unusable."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,14 +12,17 @@ import shapely
 
 from workbench import geo
 from workbench.arrays import Shapes
-from workbench.data.duck import Duck, text
+from workbench.data.duck import Duck, execute_reporting, text
 from workbench.data.export import write_table
 from workbench.data.reading import positions, times
 from workbench.data.reading.cells import Raw
 from workbench.data.reading.columns import fields, require_columns
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
+from workbench.workers import Progress, during, quietly
 
+PARSED = 0.5
+_LOADED = 0.25
 _POINT_KINDS = ("checkins", "venues")
 
 
@@ -27,6 +31,8 @@ class Rows:
     duck: Duck
     columns: dict[str, str]
     """The file's column for each field that it has."""
+    progress: Progress
+    """For the whole of the file's import. Parsing takes it to `PARSED`."""
     notes: list[str] = field(default_factory=list)
 
     def usable(self, select: str = "* EXCLUDE (fault)") -> pd.DataFrame:
@@ -63,14 +69,28 @@ class Rows:
 
 
 def parse_rows(
-    duck: Duck, table: Table, kind: Kind, options: ReadOptions, *, limit: int | None = None
+    duck: Duck,
+    table: Table,
+    kind: Kind,
+    options: ReadOptions,
+    *,
+    limit: int | None = None,
+    progress: Progress = quietly,
 ) -> Rows:
     """Fill `parsed` with `row`, the kind's fields and `fault`, from at most `limit` rows."""
-    rows = Rows(duck, require_columns(kind, table.columns, options))
+    rows = Rows(duck, require_columns(kind, table.columns, options), progress)
     others = [c for c in dict.fromkeys(table.columns) if c not in rows.columns.values()]
     extra = {f"extra_{n}": c for n, c in enumerate(others) if table.columns.count(c) == 1}
     extra = extra if kind == "venues" else {}
-    raw = _load(duck, table, rows.columns | extra, kind, options, limit)
+    raw = _load(
+        duck,
+        table,
+        rows.columns | extra,
+        kind,
+        options,
+        limit,
+        during(progress, "Reading", 0, _LOADED),
+    )
 
     values = {name: raw.text(name) for name in fields(kind)}
     values |= {name: raw.identifier(name) for name in values if name.endswith("_id")}
@@ -100,7 +120,7 @@ def parse_rows(
         is_plausible = "coalesce(typed.time BETWEEN '1900-01-01' AND '2200-01-01', false)"
         faults[f"NOT {is_plausible} AND {has_time}"] = "unreadable time (try --time-format)"
 
-    _fill_parsed(raw, values, faults, rows.columns, options)
+    _fill_parsed(raw, values, faults, rows, options)
     if kind in _POINT_KINDS:
         positions.refuse_if_not_degrees(duck, "parsed")
     return rows
@@ -110,9 +130,10 @@ def _fill_parsed(
     raw: Raw,
     values: dict[str, str],
     faults: dict[str, str],
-    columns: dict[str, str],
+    rows: Rows,
     options: ReadOptions,
 ) -> None:
+    columns = rows.columns
     if options.crs and "lat" in columns:
         values |= positions.reprojected(raw.duck, values["lon"], values["lat"], options.crs)
     typed = ", ".join(f'"{name}" := {sql}' for name, sql in values.items())
@@ -124,12 +145,14 @@ def _fill_parsed(
         for f, c in columns.items()
     )
     try:
-        raw.duck.execute(
+        execute_reporting(
+            raw.duck,
             f"""CREATE OR REPLACE TABLE parsed AS
             SELECT row, typed.*, CASE {fault} END AS fault
             FROM (SELECT *, struct_pack({typed}) AS typed FROM raw) AS raw
             WHERE NOT ({is_empty} AND broken IS NULL)
-                AND NOT coalesce({is_header}, false)"""
+                AND NOT coalesce({is_header}, false)""",
+            during(rows.progress, "Checking", _LOADED, PARSED),
         )
     except duckdb.InvalidInputException as error:
         raise UnreadableError(str(error).splitlines()[0]) from error
@@ -142,6 +165,7 @@ def _load(
     kind: Kind,
     options: ReadOptions,
     limit: int | None,
+    report: Callable[[float], None],
 ) -> Raw:
     """Copy the wanted columns into `raw`, under their fields' names."""
     duck.execute("DROP TABLE IF EXISTS raw")
@@ -159,6 +183,7 @@ def _load(
                 f"{'INSERT INTO raw BY NAME' if loaded else 'CREATE TABLE raw AS'} FROM batch"
             )
         loaded += len(batch)
+        report(loaded / max(table.about_rows, loaded, 1))
         if limit and loaded >= limit:
             break
     if not loaded:

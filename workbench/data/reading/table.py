@@ -25,6 +25,8 @@ class Table:
     """Reads the rows. Each batch has `ROW`, and any of `columns` and `BROKEN`."""
     crs: str | None = None
     """The coordinate system that the file declares for its geometry."""
+    about_rows: int = 1
+    """An estimate, for progress bars."""
 
 
 def numbered(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:

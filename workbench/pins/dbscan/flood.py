@@ -9,8 +9,8 @@ once for the whole Eps.
 from typing import NamedTuple
 
 from workbench.arrays import Ints
-from workbench.pins.dbscan.bits import WORD, count_bits, lowest_bit
 from workbench.jit import inline_step, step
+from workbench.pins.dbscan.bits import WORD, count_bits, lowest_bit
 
 FEW_BITS = 6
 """Below this, visiting a word's points one by one beats masking the whole tile."""

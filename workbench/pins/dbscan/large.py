@@ -3,9 +3,9 @@
 import numpy as np
 
 from workbench.arrays import Floats, Ints
+from workbench.jit import kernel
 from workbench.pins.dbscan.bits import WORD
 from workbench.pins.dbscan.cliques import find_cliques
-from workbench.jit import kernel
 from workbench.pins.dbscan.linking import NOISE, label_points, unlinked
 from workbench.pins.dbscan.points import centroid, to_blocks
 from workbench.pins.dbscan.tree import build_tree

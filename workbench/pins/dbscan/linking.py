@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.arrays import Bools, Ints
-from workbench.pins.dbscan.cliques import FEW_POINTS, Cliques
 from workbench.jit import inline_step, kernel
+from workbench.pins.dbscan.cliques import FEW_POINTS, Cliques
 from workbench.pins.dbscan.tree import (
     Tree,
     after,

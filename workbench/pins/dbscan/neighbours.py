@@ -9,8 +9,8 @@ branch in it: a fraction of a nanosecond a pair for ten Eps.
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.pins.dbscan.bits import WORD, count_bits, transpose
 from workbench.jit import inline_step, step
+from workbench.pins.dbscan.bits import WORD, count_bits, transpose
 from workbench.pins.dbscan.points import squared_length
 
 STRIP = 16

@@ -3,8 +3,8 @@
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.pins.dbscan.bits import WORD, count_bits, lowest_bit
 from workbench.jit import inline_step, kernel, summing_step
+from workbench.pins.dbscan.bits import WORD, count_bits, lowest_bit
 
 
 @inline_step

@@ -3,9 +3,9 @@
 import numpy as np
 
 from workbench.arrays import Floats, Ints
+from workbench.jit import kernel, step
 from workbench.pins.dbscan.bits import WORD
 from workbench.pins.dbscan.flood import Sets, add_cores, find_dominant
-from workbench.jit import kernel, step
 from workbench.pins.dbscan.neighbours import STRIP, count_neighbours, find_neighbours
 from workbench.pins.dbscan.points import centroid, to_blocks
 

@@ -1,5 +1,7 @@
 """Label: the next venue, two shapes, the next venue."""
 
+from functools import partial
+
 import streamlit as st
 
 from workbench.bundled import DRAWING_GUIDE
@@ -66,7 +68,8 @@ def show(workspace: Workspace) -> None:
             _show_history(editing)
             if st.button("How to draw", key="guide"):
                 _show_guide()
-        identity.show_person(workspace.person, workspace.settings.access)
+        hand_over = partial(editing.desk.hand_over, editing.venue_id or "")
+        identity.show_person(workspace.person, workspace.settings.access, hand_over)
 
 
 def _act(editing: Editing, message: Message) -> None:

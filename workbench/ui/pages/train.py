@@ -2,6 +2,7 @@
 
 from typing import Any, get_args
 
+import pandas as pd
 import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn
 
@@ -44,7 +45,7 @@ def show(workspace: Workspace) -> None:
     if len(runs):
         st.subheader(f"Run {runs.index[0]}")
         show_headline(workspace.report())
-        _show_runs(workspace)
+        _show_runs(workspace, runs.note)
 
 
 def _ask_recipe(usual: Recipe) -> dict[str, Any]:
@@ -87,18 +88,16 @@ def _numbers(spelled: str) -> list[float]:
         ) from error
 
 
-def _show_runs(workspace: Workspace) -> None:
+def _show_runs(workspace: Workspace, notes: pd.Series) -> None:
     st.subheader("Runs")
     table, actions = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
     with text.showing_errors():
-        run = actions.selectbox("Run", workspace.runs().index, width=120)
+        run = actions.selectbox("Run", notes.index, width=120)
         if actions.button("Promote", help="`apply` and Review use it, whatever is trained later."):
             workspace.promote(run)
         if actions.button("Roll back", help="Go back to the run that was in use before."):
             workspace.roll_back()
-        note = actions.text_input(
-            "Its note", workspace.runs().note[run], key=f"note_{run}", width=320
-        )
+        note = actions.text_input("Its note", notes[run], key=f"note_{run}", width=320)
         if actions.button("Save note"):
             workspace.set_note(run, note)
 

@@ -8,7 +8,7 @@ import streamlit as st
 from workbench.errors import WorkbenchError
 from workbench.review.case import Case
 from workbench.review.moves import Moves, View
-from workbench.review.reviewer import Reviewer
+from workbench.reviewer import Reviewer
 from workbench.ui import text
 from workbench.ui.map.component import Message, dismiss, receive, show_map
 from workbench.ui.map.scene import Action, Notice
@@ -22,12 +22,12 @@ _STEPPING = [
     Action("close", "All moves", "escape", "top"),
     Action("back", "Back", "arrowleft", "top"),
     Action("next", "Next", "arrowright", "top"),
+    Action("undo", "Undo", "u", "top"),
     Action("others", "Other methods", "o", "top"),
     Action("", "Comment", "k", "none", focuses="comment"),
 ]
 _WRONG_SHAPES = Action("return", "Shapes are wrong", "w", decides=True)
 _DECIDING = [
-    Action("undo", "Undo", "u"),
     Action("place", "Place", "l"),
     Action("reject", "Reject", "x", decides=True),
     Action("accept", "Accept", "a", primary=True, decides=True),

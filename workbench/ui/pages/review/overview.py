@@ -11,7 +11,7 @@ from streamlit.column_config import NumberColumn
 from workbench import palette
 from workbench.data.basemap import BaseMap
 from workbench.review.moves import Filter, Moves, View
-from workbench.review.reviewer import Reviewer
+from workbench.reviewer import Reviewer
 from workbench.ui import text
 from workbench.ui.downloads import download_table
 from workbench.ui.figures import show_headline

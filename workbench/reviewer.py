@@ -12,6 +12,7 @@ from workbench.pins.model import SHIPPED
 from workbench.review.moves import Filter, Moves
 from workbench.truth import decisions
 from workbench.truth.decisions import Decision
+from workbench.truth.drafts import Draft
 from workbench.truth.revisions import current_labels
 from workbench.workspace import Workspace
 
@@ -49,7 +50,7 @@ class Reviewer:
         self._proposals()
         moves = self._moves.table("shipping")
         is_open = (moves.decision == "undecided") & (moves.verdict != "worse") & (moves.moved_m > 0)
-        return moves.loc[among.passes(moves) & is_open, ["lat", "lon", "before_lat", "before_lon"]]
+        return moves.loc[among.passes(moves) & is_open, decisions.POSITIONS]
 
     def accept_all(self, among: Filter, comment: str = "") -> int:
         pins = self.acceptable(among)
@@ -59,11 +60,19 @@ class Reviewer:
 
     def undo(self, request: str | None = None) -> list[str]:
         """Undo this person's latest decision, and name its venues."""
-        return decisions.undo(self._store, self._workspace.person.name, request)
+        decision, venue_ids = decisions.undo(self._store, self._workspace.person.name, request)
+        desk = Desk(self._workspace)
+        for venue_id in venue_ids if decision == "returned" else ():
+            standing = desk.standing(venue_id)
+            if standing.state == "returned" and standing.to_edit:  # and nobody has redrawn it since
+                desk.approve(Draft(venue_id, standing.to_edit.label))
+        return venue_ids
 
     def return_label(self, venue_id: str, comment: str = "", request: str | None = None) -> None:
         """The shapes are wrong: send the label back to the labeling queue."""
         Desk(self._workspace).send_back(venue_id, comment or "The shapes are wrong.", request)
+        no_pin = pd.DataFrame(None, [venue_id], decisions.POSITIONS)
+        self._record("returned", no_pin, comment, request)
 
     def _proposals(self) -> pd.DataFrame:
         if self._moves.shipping is None:

@@ -1,0 +1,65 @@
+"""A workspace of each released format opens whole. The archives are never made again."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests import town
+from workbench import Workspace
+from workbench.data.store import FORMAT_VERSION
+from workbench.desk import Desk
+from workbench.people import Person
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def stored(request, tmp_path):
+    shutil.unpack_archive(
+        Path(__file__).with_name(f"format-{request.param}.zip"), tmp_path / "stored"
+    )
+    return Workspace(tmp_path / "stored", person=Person("first"))
+
+
+def test_its_data_labels_history_and_drafts(stored):
+    assert stored.holdings() == {
+        "venues": 32,
+        "check-ins": 960,
+        "labels": 30,
+        "streets": 10,
+        "buildings": 32,
+    }
+    assert stored.checkins("v00").lat.sort_values().tolist() == pytest.approx(
+        sorted(town.checkins().lat[:30]), abs=1e-9
+    )
+    desk = Desk(stored)
+    history = desk.standing("v00").history
+    assert [(r.action, r.author) for r in history] == [("label", "importer"), ("label", "first")]
+    assert history[-1].label.venue.equals_exact(town.box(12, 12, 38, 38), 1e-9)
+    assert desk.standing("v30").history[0].note == "closed"
+    assert desk.open("v31").draft.label.venue.equals_exact(town.label_of("v31").venue, 1e-9)
+
+
+def test_its_run_and_decisions(stored, tmp_path):
+    report = stored.report()
+    assert (report.methods["median"].venues, report.methods["median"].accuracy, report.notes) == (
+        30,
+        1,
+        [],
+    )
+    assert stored.runs().loc["1", ["in_use", "note"]].tolist() == [True, "The stored run"]
+    stored.export_report(tmp_path / "report.html")
+
+    pins = stored.apply().set_index("venue_id")
+    assert pins.decision.dropna().to_dict() == {
+        "v01": "accepted",
+        "v02": "rejected",
+        "v03": "placed",
+    }
+    assert pins.loc["v03", ["lon", "lat"]].tolist() == pytest.approx(town.at(170, 20), abs=1e-7)
+    for method in ("forest", "forest-cells", "ranker"):
+        assert stored.apply(method=method).reason.eq("proposed").all()
+
+
+def test_work_goes_on_in_it(stored):
+    assert town.add(stored, "checkins", town.checkins()).added == 0
+    assert stored.train(folds=3).methods["median"] == stored.report(1).methods["median"]

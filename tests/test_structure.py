@@ -1,0 +1,54 @@
+"""Imports run one way, and the declared dependencies are the ones that are imported."""
+
+import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    "arrays errors bundled palette jit",
+    "geo settings workers",
+    "people data",
+    "truth",
+    "evaluation",
+    "pins places",
+    "review neighbourhood",
+    "workspace",
+    "desk jobs demo",
+    "reviewer",
+    "ui",
+    "cli",
+    "__init__ __main__",
+]
+LAYER_OF = {part: n for n, parts in enumerate(LAYERS) for part in parts.split()}
+
+
+def imports():
+    """Each part of the package, with a name that it imports."""
+    for file in ROOT.glob("workbench/**/*.py"):
+        part = file.relative_to(ROOT).with_suffix("").parts[1]
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((part, (prefix + alias.name).split(".")) for alias in node.names)
+
+
+def test_imports_run_one_way():
+    ours = {(part, name[1]) for part, name in imports() if name[0] == "workbench"}
+    assert {(a, b) for a, b in ours if a != b and LAYER_OF[b] >= LAYER_OF[a]} == set()
+
+
+def test_only_the_app_imports_streamlit_or_folium():
+    assert {part for part, name in imports() if re.match("streamlit|folium", name[0])} == {"ui"}
+
+
+def test_every_dependency_is_used_and_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    requirements = project["dependencies"] + project["optional-dependencies"]["dask"]
+    declared = {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
+    modules = {name[0] for _, name in imports()} - sys.stdlib_module_names - {"workbench"}
+    providers = packages_distributions()
+    assert {providers[module][0].lower().replace("_", "-") for module in modules} == declared
