@@ -241,14 +241,20 @@ def _forget_in_rejected(path: Path, user_id: str) -> None:
 
 
 def _tally(work: duck.Duck, source: str, more: str = "") -> pd.DataFrame:
-    """Each venue's count and rough centre: the median of a few rows, so that memory stays small."""
-    sample = "hash(rows.lat, rows.lon), 9"
+    """Each venue's count and rough centre: the median of a dozen rows, so memory stays small."""
+    work.execute(
+        f"""CREATE OR REPLACE TABLE counts AS
+        SELECT venue_id, {more} count(*) AS checkins, min(lat) AS south, min(lon) AS west,
+            checkins > 1 AND south = max(lat) AND west = max(lon) AS at_one_point
+        FROM {source} GROUP BY venue_id"""
+    )
     return work.sql(
-        f"""SELECT venue_id, {more} count(*) AS checkins,
-            count(*) > 1 AND min(lat) = max(lat) AND min(lon) = max(lon) AS at_one_point,
-            list_aggregate(min_by(rows.lat, {sample}), 'quantile_disc', 0.5) AS lat,
-            list_aggregate(min_by(rows.lon, {sample}), 'quantile_disc', 0.5) AS lon
-        FROM {source} AS rows GROUP BY venue_id ORDER BY venue_id"""
+        f"""SELECT counts.*, coalesce(lat, south) AS lat, coalesce(lon, west) AS lon
+        FROM counts LEFT JOIN (
+            SELECT venue_id, quantile_disc(lat, 0.5) AS lat, quantile_disc(lon, 0.5) AS lon
+            FROM {source} JOIN counts USING (venue_id)
+            WHERE hash(lat, lon) % checkins::UBIGINT < 12 GROUP BY venue_id
+        ) USING (venue_id) ORDER BY venue_id"""
     ).df()
 
 

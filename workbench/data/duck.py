@@ -63,7 +63,7 @@ def _open(database: str, spill: Path) -> Duck:
         config={
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
-            "memory_limit": "2GB",
+            "memory_limit": "1500MB",
             "temp_directory": str(spill),
         },
     )

@@ -71,6 +71,7 @@ class Store:
         """One transaction, which is on disk when the block ends and undone if it raises."""
         with self.read() as db, db:
             db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA cache_size = -300000")  # up to 300 MB, for a million venues' indexes
             db.execute("BEGIN IMMEDIATE")
             yield db
 

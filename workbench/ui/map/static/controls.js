@@ -25,7 +25,7 @@ export class Controls {
     const onKey = (event) => this.#onKey(event);
     for (const page of [document, parent.document]) page.addEventListener("keydown", onKey);
     addEventListener("pagehide", () => parent.document.removeEventListener("keydown", onKey));
-    map.on("mousedown", () => window.focus());
+    map.on("mousedown", takeFocus);
   }
 
   show(scene, isNew, ownActions) {
@@ -108,12 +108,17 @@ export class Controls {
     const button = element("button", primary ? "primary" : "", label, ...(showsKey ? [element("kbd", "", keyName(key))] : []));
     Object.assign(button, { title: `${help ?? label} (${keyName(key)})`, ariaLabel: label, disabled: Boolean(isOff) });
     if (isOn !== undefined) button.ariaPressed = isOn;
-    button.onmousedown = (event) => event.preventDefault(); // Enter must not press it again
+    button.onmousedown = (event) => {
+      event.preventDefault(); // with the focus on it, Enter would press it again
+      takeFocus();
+    };
     button.onclick = () => this.#run(this.#actions().find((action) => action.key === key && action.label === label));
     return button;
   }
 
   #onKey(event) {
+    const isIn = ({ focuses }) => focuses && event.target.closest?.(`.st-key-${focuses} input`);
+    if (["Enter", "Escape"].includes(event.key) && this.#scene?.actions.some(isIn)) setTimeout(takeFocus);
     const isForThePage = event.target.closest?.("input, textarea, select, [contenteditable], [role=dialog], [role=listbox], canvas[tabindex]");
     if (!this.#scene || event.repeat || event.altKey || isForThePage) return;
     if (event.key === "Enter" && event.target.matches?.("button:focus-visible, a:focus-visible")) return;
@@ -140,6 +145,12 @@ function legendEntry({ label, colour, mark }) {
   const swatch = element("i", mark);
   swatch.style.color = colour;
   return element("span", "", swatch, label);
+}
+
+// Leaving a Streamlit text box is what sends its text.
+function takeFocus() {
+  if (parent.document.activeElement !== window.frameElement) parent.document.activeElement?.blur();
+  window.focus();
 }
 
 function goToWidget(key) {
