@@ -39,10 +39,8 @@ def main() -> None:
             kind: pd.concat(getattr(c, kind) for c in cities)
             for kind in ("streets", "buildings", "labels")
         }
-        is_flagged, is_wrong = (
-            flag_credits(judge_credits(checkins)),
-            checkins.venue_id != checkins.true_venue_id,
-        )
+        is_flagged = flag_credits(judge_credits(checkins))
+        is_wrong = checkins.venue_id != checkins.true_venue_id
         print(
             f"\n{share:.0%} miscredited: {is_flagged.mean():.1%} are flagged; of those "
             f"{is_wrong[is_flagged].mean():.0%} are miscredited, which is "

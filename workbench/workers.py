@@ -1,12 +1,12 @@
 """Running many calls of one function: on this machine's cores, or on a Dask cluster."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from numba import config
 from threadpoolctl import threadpool_limits
 
 from workbench.errors import WorkbenchError
@@ -16,6 +16,9 @@ Progress = Callable[[float, str], None]
 
 Spread = Callable[[Callable[..., Any], list[tuple[Any, ...]], Callable[[float], None]], list[Any]]
 """Calls a function with each tuple of arguments, reports the share done, and gives the results."""
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 _CONNECT_S = 5
 _WAIT_FOR_WORKERS_S = 30
@@ -37,13 +40,33 @@ def during(
     return lambda done: progress(start + (end - start) * done, step)
 
 
+def cores() -> int:
+    """Those that this process may use, unless NUMBA_NUM_THREADS says how many."""
+    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def in_threads(
+    work: Callable[[Piece], Result], pieces: Iterable[Piece], threads: int | None = None
+) -> list[Result]:
+    """For short pieces of a kernel's work. Cut them the same way, however many cores there are."""
+    with ThreadPoolExecutor(threads or cores()) as pool:
+        return list(pool.map(work, pieces))
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Cut `count` items into runs of at most `size`.
+
+    >>> slices(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def on_cores(
     function: Callable[..., Any], calls: list[tuple[Any, ...]], report: Callable[[float], None]
 ) -> list[Any]:
     """Threads suffice: the kernels, DuckDB, GEOS and the forests all let go of the GIL."""
-    pool = ThreadPoolExecutor(
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    )
+    pool = ThreadPoolExecutor(cores())
     try:
         with threadpool_limits(1):
             futures = [pool.submit(function, *arguments) for arguments in calls]

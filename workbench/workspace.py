@@ -164,10 +164,8 @@ class Workspace:
         A run whose shipped pins miss a target is stored too, but `apply` passes over it.
         """
         self.person.require(Role.ENGINEER)
-        recipe, targets = (
-            self.settings.recipe(**changes),
-            {"min_accuracy": min_accuracy, "max_worse": max_worse},
-        )
+        recipe = self.settings.recipe(**changes)
+        targets = {"min_accuracy": min_accuracy, "max_worse": max_worse}
         run = pipeline.train_run(self.store, recipe, self.person.name, progress, **targets)
         registry.set_note(self.store, run, note)
         return run.record.report

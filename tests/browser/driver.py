@@ -92,7 +92,7 @@ class Visitor:
         expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
     def has_cell(self, text):
-        expect(self.page.locator("td", has_text=text).first).to_be_attached()
+        expect(self.page.locator("td, th", has_text=text).first).to_be_attached()
 
     def choose(self, label, option):
         self.page.get_by_role("combobox", name=label, exact=True).click()
@@ -110,7 +110,8 @@ class Visitor:
 
     @property
     def map(self):
-        return self.page.frame_locator("iframe")
+        """While a page changes its map, the old one lingers after the new."""
+        return self.page.locator("iframe").first.content_frame
 
     def on_map(self, script, argument=None):
         return self.map.locator("body").evaluate(
@@ -137,7 +138,7 @@ class Visitor:
         x, y = self.on_map(
             "const p = map.latLngToContainerPoint(argument); return [p.x, p.y]", [lat, lon]
         )
-        frame = self.page.locator("iframe").bounding_box()
+        frame = self.page.locator("iframe").first.bounding_box()
         return frame["x"] + x, frame["y"] + y
 
     def click(self, lon, lat, **options):

@@ -13,7 +13,7 @@ import pyproj
 import pytest
 
 from workbench import WorkbenchError
-from workbench.data.reading import formats
+from workbench.data.reading import archives
 
 CLEAN = """venue_id,lat,lon,accuracy,time
 007,60.1701,24.9401,12.5,2012-04-03T18:00:09Z
@@ -195,7 +195,7 @@ def test_a_file_that_cannot_be_used_gets_one_message_and_changes_nothing(workspa
 
 @pytest.mark.parametrize("name", ["c.csv.gz", "c.zip"])
 def test_a_file_that_unpacks_past_the_limit_is_refused(workspace, write, monkeypatch, name):
-    monkeypatch.setattr(formats, "MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 10**6)
     content = b"0" * 5 * 10**6
     packed = gzip.compress(content) if name.endswith("gz") else zipped("c.csv", content)
     with pytest.raises(WorkbenchError, match="unpacks to over"):

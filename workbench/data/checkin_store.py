@@ -252,8 +252,9 @@ def _tally(work: duck.Duck, source: str, more: str = "") -> pd.DataFrame:
         f"""SELECT counts.*, coalesce(lat, south) AS lat, coalesce(lon, west) AS lon
         FROM counts LEFT JOIN (
             SELECT venue_id, quantile_disc(lat, 0.5) AS lat, quantile_disc(lon, 0.5) AS lon
-            FROM {source} JOIN counts USING (venue_id)
-            WHERE hash(lat, lon) % checkins::UBIGINT < 12 GROUP BY venue_id
+            FROM (SELECT venue_id, lat, lon, row_number() OVER () AS n FROM {source})
+            JOIN counts USING (venue_id)
+            WHERE hash(n) % checkins::UBIGINT < 12 GROUP BY venue_id
         ) USING (venue_id) ORDER BY venue_id"""
     ).df()
 

@@ -124,10 +124,8 @@ def import_files(
                 if digest in seen and kind not in ("venues", "labels"):
                     continue
                 own = partial(_progress_in_file, progress, n, len(paths))
-                rows, folder = (
-                    parse_rows(work, table, kind, options, progress=own),
-                    new_folder(store),
-                )
+                rows = parse_rows(work, table, kind, options, progress=own)
+                folder = new_folder(store)
                 staged = stage(rows, folder)
                 _refuse_if_all_bad(rows)
             if staged.added or digest not in seen:

@@ -137,10 +137,8 @@ class _Trainer:
             pins = {"before": batch.before}
             for name, gate in choices.gates.items():
                 pins[name] = self._try(name, parts, part)[0].ungated(gate)
-            default, gate = (
-                self._try(choices.default, parts, part)[0],
-                choices.gates[choices.default],
-            )
+            default, _ = self._try(choices.default, parts, part)
+            gate = choices.gates[choices.default]
             pins[SHIPPED] = default.gated(gate, choices.threshold, batch.before)
             tables += [self._score(batch, own).assign(method=name) for name, own in pins.items()]
         return pd.concat(tables)

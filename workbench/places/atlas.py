@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench import geo
 from workbench.arrays import Floats
-from workbench.places.threads import slices
+from workbench.workers import slices
 
 _SHEET_RADIUS_M = 1e6  # lengths are true to 0.5% this far from an origin
 _SHEET_PITCH_M = 1e8  # over twice the distance to the antipode, so that sheets never overlap

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from workbench.arrays import Floats, Ints
 from workbench.places.fixes import DAY_S, WEEK_S, Fixes
 from workbench.places.space import typical_spread_m
-from workbench.places.threads import in_threads, slices
+from workbench.workers import in_threads, slices
 
 _NEIGHBOURS = 36
 _VOTE_POWER = -2.2

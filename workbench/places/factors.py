@@ -14,7 +14,7 @@ from workbench.places.habits import HOURS, WEEKDAYS, Bins, Habit
 from workbench.places.histogram import Pairs
 from workbench.places.popularity import Popularity
 from workbench.places.space import Space
-from workbench.places.threads import in_threads, slices
+from workbench.workers import in_threads, slices
 
 FACTORS = ("position", "hour", "weekday", "accuracy", "popularity")
 SHORTLIST = 16

@@ -15,7 +15,7 @@ from workbench.places.factors import FACTORS, SHORTLIST, Factors
 from workbench.places.fixes import Fixes
 from workbench.places.layout import Layout, lay_out
 from workbench.places.modes import Mode, Shortlists
-from workbench.places.threads import in_threads, slices
+from workbench.workers import in_threads, slices
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 from workbench.arrays import Bools, Floats, Ints
 from workbench.jit import kernel
 from workbench.places.chain import ASSUMED, SQUARES, SUM
-from workbench.places.threads import in_threads
 from workbench.places.timeline import Timeline
+from workbench.workers import in_threads
 
 Mode = Literal["multipass", "online", "static"]
 

@@ -9,8 +9,8 @@ import numpy as np
 from workbench.arrays import Floats, Ints
 from workbench.places import chain
 from workbench.places.fixes import DAY_S, WEEK_S
-from workbench.places.threads import in_threads, slices
 from workbench.places.timeline import Timeline
+from workbench.workers import in_threads, slices
 
 _STEPS = 80
 _SAMPLE_VENUES = 400

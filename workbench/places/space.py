@@ -12,7 +12,7 @@ from workbench.places import mixtures, scatter
 from workbench.places.fixes import Fixes
 from workbench.places.habits import Bins
 from workbench.places.histogram import Histogram, Pairs, cell_keys
-from workbench.places.threads import in_threads, slices
+from workbench.workers import in_threads, slices
 
 _GRADES = 10
 _NEAREST_SPOTS = 32

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.arrays import Floats, Ints
 from workbench.places import chain
-from workbench.places.threads import in_threads, slices
+from workbench.workers import in_threads, slices
 
 
 @dataclass(frozen=True)

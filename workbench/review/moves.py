@@ -69,10 +69,8 @@ class Filter:
 
     def first(self, moves: pd.DataFrame, count: int) -> tuple[pd.DataFrame, int]:
         """The first rows that pass, in order, and how many pass in all. Only those are sorted."""
-        rows, (column, ascending) = (
-            np.flatnonzero(self.passes(moves)),
-            ORDERS.get(self.order, ORDERS["worst first"]),
-        )
+        rows = np.flatnonzero(self.passes(moves))
+        column, ascending = ORDERS.get(self.order, ORDERS["worst first"])
         column = column if column in moves else "badness"
         values = moves[column]
         if isinstance(values.dtype, pd.CategoricalDtype):

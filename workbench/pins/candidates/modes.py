@@ -140,7 +140,5 @@ def _share_out(fixes: Fixes, modes: Floats) -> None:
                 pull_x += own * near * fixes.precision[i] * (fixes.x[i] - x)
                 pull_y += own * near * fixes.precision[i] * (fixes.y[i] - y)
             mode[X], mode[Y], mode[SHARE] = x + pull_x / pull, y + pull_y / pull, share
-            mode[VAGUENESS], mode[TIGHTNESS] = (
-                vagueness / (share + 1 / fixes.voters),
-                tightness / share,
-            )
+            mode[VAGUENESS] = vagueness / (share + 1 / fixes.voters)
+            mode[TIGHTNESS] = tightness / share

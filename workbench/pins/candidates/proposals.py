@@ -117,8 +117,6 @@ def _describe_all(
 @approximate
 def _setting(xy: Floats, blocks: surroundings.Blocks, walls: Floats, starts: Ints) -> Setting:
     side = np.where(surroundings.indoors(walls, starts, xy), 1.0, -1.0)
-    street_m, wall_m = (
-        surroundings.distances_m(blocks.streets, xy),
-        surroundings.distances_m(walls, xy),
-    )
+    street_m = surroundings.distances_m(blocks.streets, xy)
+    wall_m = surroundings.distances_m(walls, xy)
     return Setting(surroundings.blocks_of(blocks, xy), street_m, side * wall_m)

@@ -185,12 +185,8 @@ def _connect(cut: Bools) -> Ints:
 def _crosses(lines: Floats, x0: float, y0: float, x1: float, y1: float) -> bool:
     crossings = 0
     for row in range(len(lines)):
-        ax, ay, bx, by = (
-            lines[row, 0] - x0,
-            lines[row, 1] - y0,
-            lines[row, 2] - x0,
-            lines[row, 3] - y0,
-        )
+        ax, ay = lines[row, 0] - x0, lines[row, 1] - y0
+        bx, by = lines[row, 2] - x0, lines[row, 3] - y0
         dx, dy = x1 - x0, y1 - y0
         parts_its_ends = (dx * ay - dy * ax > 0) != (dx * by - dy * bx > 0)
         start_side = ax * by - ay * bx

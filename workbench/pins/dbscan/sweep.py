@@ -1,7 +1,5 @@
 """The sweep's interface: check the input, and share the venues out between threads."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +9,7 @@ from workbench.arrays import Floats, Ints
 from workbench.pins.dbscan.checks import check_eps, check_min_pts, check_offsets, check_points
 from workbench.pins.dbscan.large import label_venue, sweep_large
 from workbench.pins.dbscan.small import SMALL_VENUE, sweep_small
+from workbench.workers import in_threads
 
 TASK_POINTS = 8192
 """Points in a thread's task: enough to hide its overhead, few enough to keep the threads even."""
@@ -63,8 +62,7 @@ def sweep_venues(
         own_bounds = bounds[own.start : own.stop + 1]
         _sweep(points, own_bounds, own_radii, own_counts, centroids[own], sizes[own])
 
-    with ThreadPoolExecutor(workers or _cores()) as pool:
-        list(pool.map(sweep_task, _tasks(bounds)))
+    in_threads(sweep_task, _tasks(bounds), workers)
     return centroids, sizes
 
 
@@ -103,10 +101,3 @@ def _tasks(offsets: Ints) -> list[tuple[int, int]]:
     # The largest go first, so that none is left to run alone at the end.
     tasks = pairwise(cuts.tolist())
     return sorted(tasks, key=lambda task: offsets[task[0]] - offsets[task[1]])
-
-
-def _cores() -> int:
-    """Count the cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
