@@ -4,7 +4,7 @@ Colour never stands alone: blocks are dashed, before pins are hollow, and verdic
 """
 
 VENUE = "#cc79a7"
-BLOCK = "#0072b2"
+BLOCK = "#2492dc"  # lighter than theirs, to stand out from a street in the dark theme too
 SECOND_OPINION = "#009e73"
 CHECKIN = "#e69f00"
 BEFORE = "#767676"

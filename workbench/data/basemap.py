@@ -26,7 +26,6 @@ _STREETS_IF_NAMED = {"service", "pedestrian"}
 _NOT_STREET_SERVICES = {"alley", "driveway", "parking_aisle", "drive-through", "emergency_access"}
 _AT_GROUND_LEVEL = {"no", "f", "false", "0", "building_passage"}
 
-
 _CELLS_PER_DEGREE = 200
 
 
@@ -66,7 +65,22 @@ class BaseMap:
 
 
 def stage(kind: Literal["streets", "buildings"], rows: Rows, folder: Path) -> Staged:
-    features = read_shapes(rows, "line" if kind == "streets" else "polygon")
+    rows.duck.execute(
+        """CREATE OR REPLACE TABLE placed (row BIGINT, z_order BIGINT, west DOUBLE, south DOUBLE,
+            east DOUBLE, north DOUBLE, geometry BLOB, divides BOOLEAN)"""
+    )
+    for piece in rows.pieces():
+        rows.duck.register("piece", _place(kind, rows, piece))
+        rows.duck.execute("INSERT INTO placed BY NAME FROM piece")
+    ((count,),) = rows.duck.execute(
+        f"""COPY (SELECT * EXCLUDE (row, z_order) FROM placed ORDER BY z_order, row)
+        TO {duck.text(folder / ROWS_FILE)} (ROW_GROUP_SIZE 2048)"""
+    ).fetchall()
+    return Staged(count)
+
+
+def _place(kind: str, rows: Rows, piece: str) -> pd.DataFrame:
+    features = read_shapes(rows, "line" if kind == "streets" else "polygon", piece)
     shapes = features.geometry.to_numpy()
     if kind == "buildings":
         broken = ~shapely.is_valid(shapes)
@@ -81,9 +95,7 @@ def stage(kind: Literal["streets", "buildings"], rows: Rows, folder: Path) -> St
     table["geometry"] = shapely.to_wkb(shapes)
     if kind == "streets":
         table["divides"] = _divides_blocks(features).to_numpy()
-    table = table.iloc[np.argsort(geo.z_order(*geo.centres(shapes)), kind="stable")]
-    table.to_parquet(folder / ROWS_FILE, index=False, row_group_size=2048)
-    return Staged(len(table))
+    return table.assign(row=features.index, z_order=geo.z_order(*geo.centres(shapes)))
 
 
 def take_back(store: Store, import_id: int) -> None:

@@ -241,21 +241,20 @@ def _forget_in_rejected(path: Path, user_id: str) -> None:
 
 
 def _tally(work: duck.Duck, source: str, more: str = "") -> pd.DataFrame:
-    """Each venue's count and rough centre: the median of a dozen rows, so memory stays small."""
-    work.execute(
-        f"""CREATE OR REPLACE TABLE counts AS
-        SELECT venue_id, {more} count(*) AS checkins, min(lat) AS south, min(lon) AS west,
-            checkins > 1 AND south = max(lat) AND west = max(lon) AS at_one_point
-        FROM {source} GROUP BY venue_id"""
-    )
+    """Each venue's count and rough centre.
+
+    That is the median of seven rows picked by lot: a true median would keep every row in memory.
+    """
+
+    def middle(axis: str) -> str:
+        picks = ", ".join(f"arg_min(rows.{axis}, hash(xor(lot, {n})))" for n in range(7))
+        return f"list_sort([{picks}])[4] AS {axis}"
+
     return work.sql(
-        f"""SELECT counts.*, coalesce(lat, south) AS lat, coalesce(lon, west) AS lon
-        FROM counts LEFT JOIN (
-            SELECT venue_id, quantile_disc(lat, 0.5) AS lat, quantile_disc(lon, 0.5) AS lon
-            FROM (SELECT venue_id, lat, lon, row_number() OVER () AS n FROM {source})
-            JOIN counts USING (venue_id)
-            WHERE hash(n) % checkins::UBIGINT < 12 GROUP BY venue_id
-        ) USING (venue_id) ORDER BY venue_id"""
+        f"""SELECT venue_id, {more} count(*) AS checkins, {middle("lat")}, {middle("lon")},
+            count(*) > 1 AND min(lot) = max(lot) AS at_one_point
+        FROM (SELECT *, hash(lat, lon) AS lot FROM {source}) AS rows
+        GROUP BY venue_id ORDER BY venue_id"""
     ).df()
 
 

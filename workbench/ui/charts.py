@@ -34,7 +34,8 @@ def trade_off(table: pd.DataFrame, threshold: float) -> alt.LayerChart:
     )
     nearest = table.iloc[[(table.threshold - threshold).abs().argmin()]]
     chosen = base.properties(data=nearest).mark_point(color=palette.VERDICTS["worse"], size=220)
-    named = base.properties(data=table[::4]).mark_text(align="left", dx=10, dy=8, color="gray")
+    apart = table[::4].drop_duplicates("worse", keep="last")
+    named = base.properties(data=apart).mark_text(align="left", dx=10, dy=8, color="gray")
     line = base.mark_line(color=palette.AFTER, point=alt.OverlayMarkDef(color=palette.AFTER))
     return alt.LayerChart(
         layer=[line, chosen, named.encode(text=alt.Text("threshold:Q", format=".0%"))]

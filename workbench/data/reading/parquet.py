@@ -17,7 +17,8 @@ def open_parquet(path: Path) -> Table:
     crs = geo["columns"][geo["primary_column"]].get("crs") if geo else None
 
     def batches() -> Iterator[pa.Table]:
-        with pq.ParquetFile(path) as file:
+        # Buffering ahead would keep all of the file that has been read.
+        with pq.ParquetFile(path, pre_buffer=False) as file:
             yield from numbered(_flatten(pa.table(batch)) for batch in file.iter_batches(1 << 18))
 
     columns = _flatten(schema.empty_table()).column_names

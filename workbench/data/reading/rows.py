@@ -1,6 +1,6 @@
 """Parsing a table into DuckDB's `parsed`: typed fields, and a `fault` where a row is unusable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,10 +19,11 @@ from workbench.data.reading.cells import Raw
 from workbench.data.reading.columns import fields, require_columns
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
-from workbench.workers import Progress, during, quietly
+from workbench.workers import Progress, during, quietly, slices
 
 PARSED = 0.5
 _LOADED = 0.25
+_PIECE_ROWS = 100_000
 _POINT_KINDS = ("checkins", "venues")
 
 
@@ -35,8 +36,17 @@ class Rows:
     """For the whole of the file's import. Parsing takes it to `PARSED`."""
     notes: list[str] = field(default_factory=list)
 
-    def usable(self, select: str = "* EXCLUDE (fault)") -> pd.DataFrame:
-        return self.duck.sql(f"SELECT {select} FROM parsed WHERE fault IS NULL ORDER BY row").df()
+    def usable(self, select: str = "* EXCLUDE (fault)", where: str = "true") -> pd.DataFrame:
+        query = f"SELECT {select} FROM parsed WHERE fault IS NULL AND {where} ORDER BY row"
+        return self.duck.sql(query).df()
+
+    def pieces(self) -> Iterator[str]:
+        """Conditions that cut the rows into runs that fit in memory, reporting progress."""
+        ((last,),) = self.duck.sql("SELECT coalesce(max(row), 0) FROM parsed").fetchall()
+        report = during(self.progress, "Storing", PARSED, 0.95)
+        for piece in slices(last + 1, _PIECE_ROWS):
+            yield f"row >= {piece.start} AND row < {piece.stop}"
+            report(piece.stop / (last + 1))
 
     def count(self, where: str) -> int:
         return int(self.duck.sql(f"SELECT count(*) FROM parsed WHERE {where}").fetchall()[0][0])

@@ -15,11 +15,15 @@ MAX_VERTICES = 50_000
 _DIMENSIONS = {"line": 1, "polygon": 2}
 
 
-def read_shapes(rows: Rows, wanted: Literal["line", "polygon"]) -> pd.DataFrame:
+def read_shapes(
+    rows: Rows, wanted: Literal["line", "polygon"], where: str = "true"
+) -> pd.DataFrame:
     """The usable rows, indexed by row number, with Shapely shapes. The others get a fault."""
-    features = rows.usable().set_index("row")
+    features = rows.usable(where=where).set_index("row")
     shapes = shapely.from_wkb([bytes(cell) for cell in features.geometry])
-    shapes = np.array([_only(wanted, shape) for shape in shapes], dtype=object)
+    for n in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
+        shapes[n] = _only(wanted, shapes[n])
+    shapes[shapely.get_dimensions(shapes) != _DIMENSIONS[wanted]] = None
 
     lat, lon = geo.centres(shapes)
     # A map that was panned round the world gives longitudes past 180. Those are still degrees.
@@ -38,11 +42,9 @@ def read_shapes(rows: Rows, wanted: Literal["line", "polygon"]) -> pd.DataFrame:
     return features[fault == ""].assign(geometry=geo.wrap_shapes(shapes[fault == ""]))
 
 
-def _only(wanted: str, shape: shapely.Geometry) -> shapely.Geometry | None:
+def _only(wanted: str, collection: shapely.Geometry) -> shapely.Geometry | None:
     """KML often wraps a polygon in a collection with a point for its name."""
-    if shape.geom_type == "GeometryCollection":
-        parts = shapely.get_parts(shapely.get_parts(shape))
-        parts = parts[shapely.get_dimensions(parts) == _DIMENSIONS[wanted]]
-        collect = shapely.multilinestrings if wanted == "line" else shapely.multipolygons
-        return collect(parts) if len(parts) else None
-    return shape if shapely.get_dimensions(shape) == _DIMENSIONS[wanted] else None
+    parts = shapely.get_parts(shapely.get_parts(collection))
+    parts = parts[shapely.get_dimensions(parts) == _DIMENSIONS[wanted]]
+    collect = shapely.multilinestrings if wanted == "line" else shapely.multipolygons
+    return collect(parts) if len(parts) else None

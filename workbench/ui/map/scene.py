@@ -156,7 +156,7 @@ def move(pin: Any, view: geo.Bounds, verdict: object, **link: str) -> Json:
         "to": _near(view, pin.lat, pin.lon),
         "colour": palette.VERDICTS.get(str(verdict), palette.VERDICTS["no label"]),
         "weight": 4 if verdict == "worse" else 1.3 if link else 2.5,
-        "opacity": 0.55 if link and verdict != "worse" else 1,
+        "opacity": 0.7 if link and verdict != "worse" else 1,
         **link,
     }
 

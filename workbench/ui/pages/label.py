@@ -70,6 +70,7 @@ def show(workspace: Workspace) -> None:
                 _show_guide()
         hand_over = partial(editing.desk.hand_over, editing.venue_id or "")
         identity.show_person(workspace.person, workspace.settings.access, hand_over)
+        text.caption(" ".join(workspace.standing_notes()))
 
 
 def _act(editing: Editing, message: Message) -> None:

@@ -8,6 +8,7 @@ export class Ground {
   #tiles = [];
   #choice = Number(sessionStorage.getItem("baseMap") ?? 0);
   #tileLayer = null;
+  #hasTiles = false;
   #packed = null;
   #paths = [];
 
@@ -15,8 +16,10 @@ export class Ground {
     this.map = map;
     map.createPane("ground").style.zIndex = 250;
     const style = { renderer: L.canvas({ pane: "ground" }), interactive: false, color: "#8b9199" };
-    this.buildings = L.polygon([], { ...style, weight: 1, opacity: 0.8, fillOpacity: 0.22 }).addTo(map);
-    this.streets = L.polyline([], { ...style, weight: 3, opacity: 0.45 }).addTo(map);
+    this.buildings = L.polygon([], { ...style, weight: 1 }).addTo(map);
+    this.streets = L.polyline([], { ...style, opacity: 0.45 }).addTo(map);
+    map.on("zoomend", () => this.#fade(this.#hasTiles));
+    this.#fade(false);
   }
 
   show({ tiles, ground }) {
@@ -74,8 +77,11 @@ export class Ground {
     this.#tileLayer.once("tileload", () => this.#fade(true));
   }
 
+  // Over tiles, or from far off, it must not drown what is drawn on it.
   #fade(hasTiles) {
-    this.buildings.setStyle({ fillOpacity: hasTiles ? 0 : 0.22 });
-    this.streets.setStyle({ weight: hasTiles ? 1 : 3 });
+    this.#hasTiles = hasTiles;
+    const isFar = this.map.getZoom() < 16.5;
+    this.buildings.setStyle({ opacity: isFar ? 0 : 0.8, fillOpacity: hasTiles ? 0 : 0.22 });
+    this.streets.setStyle({ weight: hasTiles || isFar ? 1 : 3 });
   }
 }
