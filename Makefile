@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/workbench --workspace demo-workspace demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -242,12 +242,9 @@ class Workspace:
         stored = self.run_in_use() if run is None else self.run(run)
         folder = applying.apply_run(self.store, stored, method, scheduler, progress)
         if method != SHIPPED:
-            return shipping.read_pins(folder)[shipping.COLUMNS].reset_index()
-        return (
-            shipping.Shipping(self.store, folder, stored.record.recipe.radius_m)
-            .pins(only)
-            .reset_index()
-        )
+            return shipping.own_pins(folder).reset_index()
+        ships = shipping.Shipping(self.store, folder, stored.record.recipe.radius_m)
+        return ships.pins(only).reset_index()
 
     def export_report(self, file: PathLike, run: RunId = None) -> None:
         """Write a run's report as one self-contained HTML page."""

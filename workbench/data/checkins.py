@@ -172,21 +172,13 @@ def _read(files: list[Path], keys: Ints, condition: str) -> CheckIns:
                 AND {condition}"""
         ).fetchnumpy()
     row_keys, lat, lon, accuracy_m, time_s, user = map(np.asarray, rows.values())
-    order = _sorted_rows(
-        row_keys,
-        (
-            np.nan_to_num(time_s, nan=np.inf),
-            lat,
-            lon,
-            np.nan_to_num(accuracy_m),
-            user.astype(float),
-        ),
-    )
-    starts, ends = (np.searchsorted(row_keys[order], keys, side) for side in ("left", "right"))
+    last_if_untimed = np.where(np.isnan(time_s), np.inf, time_s)
+    then_by = last_if_untimed, lat, lon, np.fmax(accuracy_m, 0), user.astype(float)
+    order = _sorted_rows(row_keys, then_by)
+    starts, ends = np.searchsorted(row_keys, [keys, keys + 1], sorter=order)
     offsets, own = _runs(starts, ends - starts)
-    return CheckIns(
-        offsets, *(column[order[own]] for column in (lat, lon, accuracy_m, time_s, user))
-    )
+    order = order[own]
+    return CheckIns(offsets, *(column[order] for column in (lat, lon, accuracy_m, time_s, user)))
 
 
 def _sorted_rows(keys: Ints, then_by: tuple[Floats, ...]) -> Ints:

@@ -43,14 +43,16 @@ def snapshot(store: Store, venue_ids: Iterable[str] | None = None) -> Snapshot:
     """The named venues that exist, or all venues."""
     # Files first: an import that lands in between then adds venues without rows, not the reverse.
     source = Source(imports.stored_files(store, "checkins"))
-    if venue_ids is None:
-        venues = store.query(f"SELECT {_SELECT} FROM venues")
-    else:
-        venues = store.query(
-            f"SELECT {_SELECT} FROM venues WHERE venue_id IN (SELECT value FROM json_each(?))",
-            [json.dumps(list(venue_ids))],
-        )
-    return Snapshot(venues.astype(_TYPES).set_index("venue_id").sort_index(), source)
+    query, parameters = f"SELECT {_SELECT} FROM venues", []
+    if venue_ids is not None:
+        query += " WHERE venue_id IN (SELECT value FROM json_each(?))"
+        parameters.append(json.dumps(list(venue_ids)))
+    with store.read() as db:
+        db.row_factory = None
+        # In pieces, because rows of Python objects take five times the memory of typed columns.
+        pieces = pd.read_sql_query(query, db, params=parameters, dtype=_TYPES, chunksize=50_000)
+        venues = pd.concat(pieces)
+    return Snapshot(venues.set_index("venue_id").sort_index(), source)
 
 
 def with_before_pins(

@@ -75,9 +75,10 @@ class Report(BaseModel):
         """What goes under the table."""
         if self.ceiling is None:
             return self.notes
+        margin = f" by over {self.threshold:.0%}" if self.threshold else ""
         return [
             f"Default method: {self.default_method}, moving a pin when better is likelier than "
-            f"worse by over {self.threshold:.0%}.",
+            f"worse{margin}.",
             str(self.against_median),
             f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell.",
             *self.notes,

@@ -9,12 +9,13 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from workbench import geo
+from workbench.arrays import Floats
 from workbench.data.checkins import Source, partitions
 from workbench.data.files import replacing
 from workbench.data.store import Store
 from workbench.data.venues import snapshot
 from workbench.pins.relocation import possibly_relocated
-from workbench.workers import Spread
+from workbench.workers import Spread, in_threads, slices
 
 NEIGHBOURS = 20
 ENGAGEMENT = ["checkin_count", "users", "repeat_rate"]
@@ -62,13 +63,17 @@ def _count(source: Source, venues: pd.DataFrame) -> pd.DataFrame:
 def _against_neighbours(census: pd.DataFrame) -> pd.DataFrame:
     """Engagement over its mean among the nearest venues, and how far those venues reach."""
     count = min(NEIGHBOURS, len(census) - 1)
-    local = pd.DataFrame(np.nan, census.index, [f"local_{name}" for name in ENGAGEMENT])
+    columns = [*(f"local_{name}" for name in ENGAGEMENT), "neighbours_reach_m"]
     if count < 1:
-        return local.assign(neighbours_reach_m=np.nan)
+        return pd.DataFrame(np.nan, census.index, columns)
     points = geo.on_globe(census.median_lat, census.median_lon)
-    reach_m, nearest = KDTree(points).query(points, list(range(2, count + 2)), workers=-1)
-    for name in ENGAGEMENT:
-        theirs = census[name].to_numpy()[nearest]
+    tree, values = KDTree(points), census[ENGAGEMENT].to_numpy()
+
+    def compare(rows: slice) -> Floats:
+        reach_m, nearest = tree.query(points[rows], list(range(2, count + 2)))
+        theirs = values[nearest]
         mean = np.nansum(theirs, axis=1) / np.maximum(np.isfinite(theirs).sum(axis=1), 1)
-        local[f"local_{name}"] = census[name] / np.where(mean > 0, mean, np.nan)
-    return local.assign(neighbours_reach_m=reach_m[:, -1])
+        return np.column_stack([values[rows] / np.where(mean > 0, mean, np.nan), reach_m[:, -1]])
+
+    compared = in_threads(compare, slices(len(census), 20_000))
+    return pd.DataFrame(np.vstack(compared), census.index, columns)

@@ -7,7 +7,6 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 import sklearn
-import skops.io
 from pydantic import BaseModel
 
 from workbench.data.files import replacing
@@ -98,6 +97,8 @@ class Run:
 @lru_cache(maxsize=16)
 def _load(run: Run, trained_at: str, name: str) -> PinMethod:
     """The time is for the cache: a workspace that was made anew has another run 1."""
+    import skops.io  # it loads all of scikit-learn, which most commands can do without
+
     if (kind := known_methods().get(name)) is None:
         raise WorkbenchError(f"Run {run.id} has the method {name!r}. Register or install it first.")
     if run.record.scikit_learn != sklearn.__version__:
@@ -130,6 +131,8 @@ def find_run(store: Store, run_id: str | int | None) -> Run:
 def store_run(
     store: Store, record: Record, trained: Trained, labels: gpd.GeoDataFrame, venues: pd.DataFrame
 ) -> Run:
+    import skops.io
+
     with store.exclusive("store-run"):
         run_id = str(max((int(run.id) for run in list_runs(store)), default=0) + 1)
         record.report.run = run_id

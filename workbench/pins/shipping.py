@@ -39,8 +39,9 @@ _NEWS = f"""SELECT venue_id FROM revisions WHERE id > ?
     WHERE act IN (SELECT coalesce(undoes, id) FROM acts WHERE id > ?) LIMIT {_MOST_TO_UPDATE}"""
 
 
-def read_pins(folder: Path) -> pd.DataFrame:
-    return pd.read_parquet(folder).sort_index()
+def own_pins(folder: Path) -> pd.DataFrame:
+    """A method's pins as it placed them, sorted by venue id."""
+    return pd.read_parquet(folder, columns=COLUMNS).sort_index()
 
 
 class Shipping:
@@ -50,7 +51,7 @@ class Shipping:
     """
 
     def __init__(self, store: Store, folder: Path, radius_m: float) -> None:
-        self.proposals = read_pins(folder)
+        self.proposals = pd.read_parquet(folder)
         self._store, self._radius_m, self._lock = store, radius_m, Lock()
         self._seen: tuple[int, ...] | None = None
         self._touched = pd.DataFrame()
@@ -80,8 +81,9 @@ class Shipping:
         ).iloc[0]
 
     def pins(self, only: Only | None = None) -> pd.DataFrame:
+        """Sorted by venue id."""
         touched = self.touched()
-        pins = self.proposals[COLUMNS].assign(decision=touched.decision)
+        pins = self.proposals[COLUMNS].sort_index().assign(decision=touched.decision)
         pins.loc[touched.index, COLUMNS] = touched[COLUMNS]
         if only == "accepted":
             return pins[pins.decision.isin(["accepted", "placed"]) & (pins.reason != VETOED)]

@@ -21,6 +21,7 @@ _RING = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _LATTICE = np.vstack([[0, 0], 6 * _RING, 13 * _RING[:, ::-1]])
 _LEAST_SHARE_FOR_LATTICE = 0.08
 _DISTINCT_M = 3.0
+_MOST_CELLS = 200  # of about a square kilometre
 _EPS_M, _MIN_PTS = (7, 14, 28), (3, 8)  # a coarse sweep: the full grid's centroids repeat
 
 
@@ -40,14 +41,22 @@ def candidates(batch: Batch) -> np.ndarray:
     origin, scale = np.column_stack([lon, lat]), geo.metres_per_degree(lat)
     reach = np.minimum((REACH_M + FAR_M) / scale, 0.1)
     basemap = batch.basemap if "map" in used else BaseMap([], [])
-    streets, buildings = map(
-        surroundings.flatten, basemap.around(np.hstack([origin - reach, origin + reach]))
-    )
+    boxes = np.hstack([origin - reach, origin + reach])
 
     table = np.zeros(xy.shape[:2], [("xy", float, 2), ("features", np.float32, len(FEATURES))])
     table["xy"] = xy
-    _describe_all(*fixes, modes, xy, streets, buildings, origin, scale, table["features"])
+    for rows in _by_area(lat, lon):
+        streets, buildings = map(surroundings.flatten, basemap.around(boxes[rows]))
+        _describe_all(rows, *fixes, modes, xy, streets, buildings, origin, scale, table["features"])
     return table
+
+
+def _by_area(lat: Floats, lon: Floats) -> list[Ints]:
+    """The venues that have a position, in groups whose part of the map is small enough to load."""
+    rows = np.flatnonzero(~np.isnan(lat))
+    _, cell = np.unique(geo.z_order(lat[rows], lon[rows]), return_inverse=True)
+    group = cell // _MOST_CELLS
+    return [rows[group == n] for n in np.unique(group)]
 
 
 def _propose(batch: Batch, modes: Floats) -> Floats:
@@ -81,6 +90,7 @@ def _find_all_modes(xy: Floats, accuracy_m: Floats, vote: Floats, offsets: Ints)
 
 @kernel
 def _describe_all(
+    venues: Ints,
     xy: Floats,
     accuracy_m: Floats,
     vote: Floats,
@@ -93,15 +103,14 @@ def _describe_all(
     scale: Floats,
     features: np.ndarray,
 ) -> None:
-    for venue in range(len(offsets) - 1):
-        if offsets[venue] == offsets[venue + 1]:
-            continue
+    """Fill in the features of some `venues`, which are the ones that the paths were found for."""
+    for box, venue in enumerate(venues):
         own = slice(offsets[venue], offsets[venue + 1])
         slots = np.flatnonzero(~np.isnan(points[venue, :, 0]))
         modes = all_modes[venue, : (~np.isnan(all_modes[venue, :, 0])).sum()]
         centre = modes[0, :2]
-        lines, _ = surroundings.in_metres(streets, venue, origin[venue], scale[venue], centre)
-        walls = surroundings.in_metres(buildings, venue, origin[venue], scale[venue], centre)
+        lines, _ = surroundings.in_metres(streets, box, origin[venue], scale[venue], centre)
+        walls = surroundings.in_metres(buildings, box, origin[venue], scale[venue], centre)
         blocks = surroundings.find_blocks(lines, centre)
 
         at = _setting(points[venue][slots], blocks, *walls)

@@ -1,4 +1,4 @@
-"""Ours: small neural networks rate a few dozen candidate points, and the best one is the pin."""
+"""Ours: a small neural network rates a few dozen candidate points, and the best one is the pin."""
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ from workbench.pins.candidates.proposals import BEFORE, candidates
 from workbench.pins.methods.base import PinMethod
 from workbench.settings import Recipe
 
-_NETWORKS = 3
-_EPOCHS = 10
+_EPOCHS = 8
+_AVERAGED_EPOCHS = 4
 _MOST_ROWS_PER_EPOCH = 40_000
 _NEAR_M = 8
 
@@ -21,7 +21,7 @@ _NEAR_M = 8
 class Ranker(PinMethod):
     name = "ranker"
     scaler: StandardScaler | None = None
-    networks: tuple[MLPRegressor, ...] = ()
+    network: MLPRegressor | None = None
 
     @classmethod
     def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
@@ -39,25 +39,27 @@ class Ranker(PinMethod):
         self.scaler = StandardScaler().fit(features)
         scaled, rng = self.scaler.transform(features), np.random.default_rng(recipe.seed)
         batch_size = int(np.clip(len(worth) // 30, 1, 640))
-        self.networks = tuple(
-            MLPRegressor(
-                hidden_layer_sizes=(32, 16),
-                alpha=batch_size / 2500,  # scikit-learn divides it by the batch size
-                learning_rate_init=0.005,
-                batch_size=batch_size,
-                random_state=recipe.seed + n,
-            )
-            for n in range(_NETWORKS)
+        self.network = network = MLPRegressor(
+            hidden_layer_sizes=(64, 32),
+            alpha=batch_size / 2500,  # scikit-learn divides it by the batch size
+            learning_rate_init=0.01,
+            batch_size=batch_size,
+            random_state=recipe.seed,
         )
-        for network in self.networks:
-            for _ in range(_EPOCHS):
-                rows = rng.permutation(len(worth))[:_MOST_ROWS_PER_EPOCH]
-                network.partial_fit(scaled[rows], worth[rows])
+        history = []
+        for _ in range(_EPOCHS):
+            rows = rng.permutation(len(worth))[:_MOST_ROWS_PER_EPOCH]
+            network.partial_fit(scaled[rows], worth[rows])
+            history.append([weights.copy() for weights in network.coefs_ + network.intercepts_])
+        # The mean of the last epochs' weights is as steady as an ensemble, for the price of one.
+        latest = history[-_AVERAGED_EPOCHS:]
+        for n, weights in enumerate(network.coefs_ + network.intercepts_):
+            weights[:] = np.mean([epoch[n] for epoch in latest], axis=0)
 
     def propose(self, batch: Batch) -> pd.DataFrame:
         table = batch.derive(candidates)
         exists = ~np.isnan(table["xy"][..., 0])
-        if not self.networks or not exists.any():
+        if self.network is None or not exists.any():
             return batch.pins(np.nan, np.nan)
         scores = np.full(exists.shape, -np.inf)
         scores[exists] = self._rate(table["features"][exists])
@@ -70,7 +72,7 @@ class Ranker(PinMethod):
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:
         """By how much the ratings change when one feature is shuffled."""
-        if not self.networks:
+        if self.network is None:
             return {}
         sample = examples.sample(min(len(examples), 4000), random_state=0)[list(FEATURES)]
         ratings, change = self._rate(sample.to_numpy()), {}
@@ -81,7 +83,8 @@ class Ranker(PinMethod):
 
     def _rate(self, features: Floats) -> Floats:
         assert self.scaler
+        assert self.network
         # A feature that never varied in training, such as a map imported since, says nothing.
         scaled = self.scaler.transform(features.astype(float)) * (self.scaler.var_ > 1e-9)
-        ratings: Floats = np.mean([network.predict(scaled) for network in self.networks], axis=0)
+        ratings: Floats = self.network.predict(scaled)
         return ratings.round(9)  # the last bits vary with how many rows are multiplied at once

@@ -7,6 +7,8 @@ evaluates in place. It travels as base64: folium would run users' text as a Jinj
 
 import base64
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,8 @@ from pydantic import BaseModel
 from streamlit.components.v1 import declare_component
 from streamlit_folium import st_folium
 
-from workbench.ui.map.scene import Scene
+from workbench.errors import WorkbenchError
+from workbench.ui.map.scene import Notice, Scene
 
 # Declared only to have the server offer the folder; the address is relative to st_folium's frame.
 _STATIC = f"../{declare_component('static', path=Path(__file__).with_name('static')).name}"
@@ -48,19 +51,45 @@ class _Script(folium.MacroElement):
         """st_folium asks the macro itself. Folium would compile the whole scene as a template."""
 
 
+@dataclass
+class _Answered:
+    """Kept in an object of its own: Streamlit may stop a run at any touch of its session state."""
+
+    id: str | None = None
+
+    @classmethod
+    def of(cls, key: str) -> "_Answered":
+        answered: _Answered = st.session_state.setdefault(f"{key}_answered", cls())
+        return answered
+
+
 def receive(key: str) -> Message | None:
     """The message from the map with this key, unless it has been answered."""
     sent = st.session_state.get(key)
-    if not sent or sent["id"] == st.session_state.get(f"{key}_answered"):
-        return None
-    return Message.model_validate(sent)
+    return Message.model_validate(sent) if sent and sent["id"] != _Answered.of(key).id else None
+
+
+def act_once(key: str, act: Callable[[Message], None]) -> Notice | None:
+    """Act on a new message, and give the notice of any mistake in it.
+
+    A run that is stopped afterwards, by the same message sent again, does not repeat the act.
+    """
+    answered, message, mistake = _Answered.of(key), receive(key), None
+    if message:
+        try:
+            act(message)
+        except WorkbenchError as error:
+            mistake = Notice(str(error), "error")
+        answered.id = message.id
+    return mistake
 
 
 def dismiss(key: str) -> str | None:
     """Count the map's last message as dealt with, and give its id."""
-    answered: str | None = st.session_state.get(key, {}).get("id")
-    st.session_state[f"{key}_answered"] = answered
-    return answered
+    answered = _Answered.of(key)
+    sent: dict[str, str] = st.session_state.get(key, {})
+    answered.id = sent.get("id")
+    return answered.id
 
 
 def show_map(scene: Scene, key: str, *, height: str = "calc(100vh - 5.5rem)") -> None:

@@ -140,8 +140,7 @@ def pins(
             "at": _near(view, lat, lon),
             "label": name,
             "colour": palette.PINS[kind],
-            "hollow": kind == "before",
-            "minor": kind == "minor",
+            "kind": kind,
             "optional": optional,
         }
         for name, lat, lon, kind in named

@@ -1,16 +1,16 @@
 """Disputes: two people drew a venue differently, and a reviewer settles it."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from workbench import palette
-from workbench.errors import WorkbenchError
 from workbench.ui import text
 from workbench.ui.editing import Editing, finished
 from workbench.ui.map import scene
-from workbench.ui.map.component import Message, receive, show_map
-from workbench.ui.map.scene import Action, Notice
+from workbench.ui.map.component import Message, act_once, show_map
+from workbench.ui.map.scene import Action
 from workbench.ui.venue_panel import show_venue
 from workbench.workspace import Workspace
 
@@ -27,11 +27,8 @@ _ACTIONS = [
 def show(workspace: Workspace) -> None:
     editing = Editing(workspace, "disputes")
     editing.open_linked()
-    try:
-        if message := receive("disputes_map"):
-            _act(editing, message)
-    except WorkbenchError as error:
-        editing.tab.notice = Notice(str(error), "error")
+    if mistake := act_once("disputes_map", partial(_act, editing)):
+        editing.tab.notice = mistake
     waiting = editing.desk.disputes()
     if editing.venue_id not in waiting:
         editing.open(next(iter(waiting), None))

@@ -13,8 +13,8 @@ from workbench.truth.queue import Narrowing
 from workbench.truth.revisions import Revision
 from workbench.ui import identity, text
 from workbench.ui.editing import Editing, finished
-from workbench.ui.map.component import Message, receive, show_map
-from workbench.ui.map.scene import Action, Notice
+from workbench.ui.map.component import Message, act_once, show_map
+from workbench.ui.map.scene import Action
 from workbench.ui.venue_panel import show_venue
 from workbench.workspace import Workspace
 
@@ -43,11 +43,8 @@ _DONE = {
 def show(workspace: Workspace) -> None:
     editing = Editing(workspace, "label")
     editing.open_linked()
-    try:
-        if message := receive("label_map"):
-            _act(editing, message)
-    except WorkbenchError as error:
-        editing.tab.notice = Notice(str(error), "error")
+    if mistake := act_once("label_map", partial(_act, editing)):
+        editing.tab.notice = mistake
     if editing.venue_id is None:
         _open_next(editing)
     editing.link()

@@ -42,16 +42,17 @@ export class Overlays {
     shown.forEach((pin, i) => this.#drawPin(pin, shown.slice(0, i).filter((other) => isCrowding(pin, other)).length));
   }
 
-  #drawPin({ at, label, colour, hollow, minor }, index) {
+  #drawPin({ at, label, colour, kind }, index) {
+    const [hollow, minor] = [kind === "before", kind === "minor"];
     const colours = hollow ? { color: colour, fillColor: "white" } : { color: "white", fillColor: colour };
     const size = { radius: minor ? 5 : 7, weight: hollow ? 3 : 2, fillOpacity: 1, interactive: false };
     // Names point away from the move, so that they hide neither it nor the other pin.
     const [move] = this.#scene.moves;
     const isWest = hollow === (!move || move.from[1] <= move.to[1]);
-    // Minor pins often coincide, so their names are stacked.
-    const placing = minor
-      ? { direction: "bottom", offset: [0, 4 + 20 * index], className: "minor" }
-      : { direction: isWest ? "left" : "right", offset: [isWest ? -6 : 6, 0] };
+    const placing = {
+      minor: { direction: "bottom", offset: [0, 4 + 20 * index], className: "minor" }, // they often coincide
+      placed: { direction: "top", offset: [0, -10] },
+    }[kind] ?? { direction: isWest ? "left" : "right", offset: [isWest ? -6 : 6, 0] };
     L.circleMarker(at, { ...colours, ...size })
       .bindTooltip(element("span", "", label), { permanent: true, ...placing })
       .addTo(this.layers);

@@ -1,16 +1,16 @@
 """One venue: why its pin moved, and one key to decide it."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from workbench.errors import WorkbenchError
 from workbench.review.case import Case
 from workbench.review.moves import Moves, View
 from workbench.reviewer import Reviewer
 from workbench.ui import text
-from workbench.ui.map.component import Message, dismiss, receive, show_map
+from workbench.ui.map.component import Message, act_once, dismiss, show_map
 from workbench.ui.map.scene import Action, Notice
 from workbench.ui.pages.review import filters
 from workbench.ui.pages.review.case_scene import case_scene
@@ -48,11 +48,8 @@ def show(workspace: Workspace, moves: Moves, view: View) -> None:
         first, _ = filters.from_address().first(moves.table(view), _QUEUE_LENGTH)
         st.session_state.review_tab = _Tab(list(first.index))
     tab: _Tab = st.session_state.review_tab
-    try:
-        if message := receive("venue_map"):
-            _act(tab, Reviewer(workspace, moves), message)
-    except WorkbenchError as error:
-        tab.notice = Notice(str(error), "error")
+    if mistake := act_once("venue_map", partial(_act, tab, Reviewer(workspace, moves))):
+        tab.notice = mistake
 
     case = Case.of(moves, view, st.query_params["venue"])
     ships = moves.shipping.venue(case.venue_id) if moves.shipping and view == "shipping" else None

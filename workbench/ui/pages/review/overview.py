@@ -27,10 +27,9 @@ MOST_SHOWN = 600
 
 def show(workspace: Workspace, moves: Moves, view: View) -> None:
     current, message = filters.from_address(), receive("overview_map")
-    if message and message.command == "area":
-        current = replace(
-            current, area=None if current.area else tuple(np.round(message.bounds, 5).tolist())
-        )
+    if message and message.command in ("area", "everywhere"):
+        in_view = tuple(np.round(message.bounds, 5).tolist())
+        current = replace(current, area=in_view if message.command == "area" else None)
 
     with st.container(horizontal=True, vertical_alignment="center"):
         show_view_switch(view)
@@ -146,7 +145,9 @@ def _scene(workspace: Workspace, shown: pd.DataFrame, wanted: Filter, view: View
             if v in set(shown.verdict)
         ],
         actions=[
-            Action("area", "Everywhere" if wanted.area else "Only this area", "z"),
+            Action("everywhere", "Everywhere", "z")
+            if wanted.area
+            else Action("area", "Only this area", "z"),
             Action("start", "Review from the top", "enter", primary=True),
         ],
     )
