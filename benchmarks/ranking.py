@@ -8,46 +8,20 @@ check-ins with times, of which the last quarter is ranked from the rest.
 
 import argparse
 import json
-import os
 import sys
-import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from multiprocessing import get_context
+from collections.abc import Iterable
 from pathlib import Path
-from subprocess import PIPE, STDOUT, Popen
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import duckdb
 
+from benchmarks.processes import WORKBENCH, apart, run
 from benchmarks.ranking_cases import Case, split_by_time, tile, yardstick_s
 
 MODES = ("static", "online", "multipass")
 BASELINES = ("nearest place", "nearest neighbours")
-RANK = (sys.executable, "-m", "workbench", "rank")
+RANK = (*WORKBENCH, "rank")
 BASELINE = (sys.executable, "-m", "benchmarks.ranking_baseline")
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Usage:
-    printed: str
-    cpu_s: float
-    wall_s: float
-    peak_mb: float
-
-
-def run(*command: str | Path) -> Usage:
-    start = time.perf_counter()
-    with Popen(command, stdout=PIPE, stderr=STDOUT, text=True) as process:
-        printed = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {' '.join(map(str, command))}\n{printed}")
-    cpu_s, wall_s = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
-    return Usage(printed, cpu_s, wall_s, usage.ru_maxrss / 1024)
 
 
 def score(submission: Path, answers: Path) -> tuple[int, float, float]:
@@ -62,17 +36,11 @@ def score(submission: Path, answers: Path) -> tuple[int, float, float]:
     return database.execute(query, files).fetchall()[0]
 
 
-def apart(function: Callable[..., Result], *arguments: object) -> Result:
-    """Call in another process. A command's peak memory starts from the peak of this one."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def report(case: Case, methods: Iterable[str], scratch: Path, yardstick: float | None) -> None:
     print(f"\n{case.title}")
     print(
         f"{'Method':<20}{'Check-ins':>11}{'MAP@3':>8}{'Top-1':>8}{'CPU s':>8}{'Wall s':>8}"
-        f"{'Peak MB':>9}{'Yardsticks' if yardstick else '':>12}"
+        f"{'Peak GB':>9}{'Yardsticks' if yardstick else '':>12}"
     )
     for method in methods:
         if method in MODES:
@@ -85,7 +53,7 @@ def report(case: Case, methods: Iterable[str], scratch: Path, yardstick: float |
         share = f"{usage.cpu_s / yardstick:.3f}" if yardstick else ""
         print(
             f"{method:<20}{checkins:>11,}{map3:>8.4f}{top1:>8.4f}{usage.cpu_s:>8.1f}"
-            f"{usage.wall_s:>8.1f}{usage.peak_mb:>9,.0f}{share:>12}",
+            f"{usage.wall_s:>8.1f}{usage.peak_gb:>9.2f}{share:>12}",
             flush=True,
         )
 

@@ -5,12 +5,8 @@ a sample of the same venues, on one core, and scaled up by the number of venues.
 """
 
 import argparse
-import os
 import shutil
-import subprocess
-import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +16,7 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_script, simulated
+from benchmarks.processes import WORKBENCH, Usage, apart, run
 from workbench import Workspace
 from workbench.pins.pipeline import SIMULATED
 
@@ -28,56 +25,22 @@ _SAMPLED_TO_SWEEP = 150
 _SAMPLED_COPIES_TO_APPLY = 20
 
 
-@dataclass(frozen=True)
-class Cost:
-    wall_s: float
-    cpu_s: float
-    peak_gb: float
-
-    def __str__(self) -> str:
-        return f"{self.wall_s:7.1f} s {self.cpu_s:7.1f} CPU s {self.peak_gb:5.2f} GB"
-
-
-def command(workspace: Path, *arguments: object) -> Cost:
-    line = [sys.executable, "-m", "workbench", "--workspace", workspace, *map(str, arguments)]
-    start = time.perf_counter()
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        messages = process.stderr.read()
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit(messages.decode())
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9)
-
-
-def measure(folder: Path, venues: int, labelled: int) -> dict[str, Cost]:
+def measure(folder: Path, venues: int, labelled: int) -> dict[str, Usage]:
     files, workspace = folder / "files", folder / "workspace"
     if not files.exists():
-        # In a process of its own: a child's peak memory starts from its parent's.
-        make = f"simulated.write_files(Path({str(files)!r}), {venues}, {labelled})"
-        code = f"from pathlib import Path; from benchmarks import simulated; {make}"
-        subprocess.run([sys.executable, "-c", code], check=True)
+        apart(simulated.write_files, files, venues, labelled)
     shutil.rmtree(workspace, ignore_errors=True)
     steps = {
         f"import {kind}": ["import", kind, files / f"{kind}.parquet"] for kind in simulated.KINDS
     }
-    steps |= {
-        "train": ["train"],
-        "train again": ["train"],
-        "apply --method forest": [
-            "apply",
-            "--method",
-            "forest",
-            "--output",
-            folder / "pins.parquet",
-        ],
-        "apply": ["apply", "--output", folder / "pins.parquet"],
-        "apply again": ["apply", "--output", folder / "pins.parquet"],
-    }
+    apply = ["apply", "--output", folder / "pins.parquet"]
+    steps |= {"train": ["train"], "train again": ["train"]}
+    steps |= {"apply --method forest": [*apply, "--method", "forest"]}
+    steps |= {"apply": apply, "apply again": apply}
     print(f"\nAbout {venues:,} venues, {labelled:,} of them labelled")
     costs = {}
     for name, arguments in steps.items():
-        costs[name] = command(workspace, *arguments)
+        costs[name] = run(*WORKBENCH, "--workspace", workspace, *arguments)
         print(f"{name:24}{costs[name]}", flush=True)
     built = Workspace(workspace)
     built.store.set_fact(SIMULATED, "The check-ins are simulated.")
@@ -126,6 +89,7 @@ def main() -> None:
     for name, ours, theirs_s in (
         ("train, smaller workspace", tenth["train"], train_s * labelled),
         ("train", whole["train"], train_s * labelled),
+        ("train again", whole["train again"], train_s * labelled),
         ("apply --method forest", whole["apply --method forest"], apply_s * venues),
         ("apply", whole["apply"], apply_s * venues),
     ):
