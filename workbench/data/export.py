@@ -9,15 +9,14 @@ from workbench.data.files import replacing
 from workbench.errors import WorkbenchError
 from workbench.geo import WGS84
 
-_TABLES = (".csv", ".csv.gz", ".tsv", ".parquet")
+TABLES = (".csv", ".csv.gz", ".tsv", ".parquet")
 _GEOGRAPHIC = (".geojson", ".gpkg")
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, endings: tuple[str, ...] = TABLES + _GEOGRAPHIC) -> None:
     """Refuse a file name that cannot be written, before the work that would fill it."""
-    if not path.name.lower().endswith(_TABLES + _GEOGRAPHIC):
-        endings = ", ".join(_TABLES + _GEOGRAPHIC)
-        raise WorkbenchError(f"Cannot write {path}: end the name with one of {endings}.")
+    if not path.name.lower().endswith(endings):
+        raise WorkbenchError(f"Cannot write {path}: end the name with one of {', '.join(endings)}.")
     if not path.parent.is_dir():
         raise WorkbenchError(f"Cannot write {path}: there is no folder {path.parent}.")
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from workbench.data.export import TABLES, check_output
 from workbench.data.reading.options import ReadOptions
 from workbench.errors import WorkbenchError
 from workbench.places.model import PlaceModel, Ranking, check_settings
 from workbench.places.modes import Mode
 from workbench.places.reading import read_answers, read_checkins
 from workbench.places.scoring import Scorecard, score_ranking
-from workbench.places.submission import check_submission, write_submission
+from workbench.places.submission import write_submission
 from workbench.workers import Progress, during, quietly
 
 
@@ -105,7 +106,7 @@ def _check_request(
     if weeks is not None and not weeks > 0:
         raise WorkbenchError(f"--hold-out-weeks must be more than 0, not {weeks:g}.")
     if output:
-        check_submission(output)
+        check_output(output, TABLES)
         if output.resolve() in (path.resolve() for path in (train, test, answers) if path):
             raise WorkbenchError(f"Cannot write {output}: it is one of the files to read.")
 
@@ -118,9 +119,8 @@ def _agree(known: pd.DataFrame, asked: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
             "Give TRAIN and TEST in the same one."
         )
     one_sided = list({"utc_offset_s"} - (set(known) & set(asked)))
-    return known.drop(columns=one_sided, errors="ignore"), asked.drop(
-        columns=one_sided, errors="ignore"
-    )
+    known, asked = (rows.drop(columns=one_sided, errors="ignore") for rows in (known, asked))
+    return known, asked
 
 
 def _match(answers: Path, asked: pd.DataFrame, options: ReadOptions) -> pd.Series:

@@ -26,10 +26,10 @@ def load(kind: type[Model], path: Path) -> Model:
     try:
         with explaining_disk_errors(path), path.open("rb") as file:
             arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            if (version := arrays["format_version"]) != FORMAT_VERSION:
+            if (version := arrays["format_version"]) > FORMAT_VERSION:
                 raise WorkbenchError(
-                    f"{path.name} is a place model of format {version}, and this version of the "
-                    f"workbench reads format {FORMAT_VERSION}. Fit the model again."
+                    f"{path.name} is a place model of format {version}, from a newer release; this "
+                    f"one reads up to format {FORMAT_VERSION}. Upgrade the workbench to open it."
                 )
             model: Model = _rebuild(kind, "model", arrays)
             return model

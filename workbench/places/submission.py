@@ -8,18 +8,6 @@ import pyarrow.compute as pc
 
 from workbench.arrays import Ints
 from workbench.data.files import replacing
-from workbench.errors import WorkbenchError
-
-_ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
-
-
-def check_submission(path: Path) -> None:
-    """Refuse a file name that cannot be written, before the work that would fill it."""
-    if not path.name.lower().endswith(_ENDINGS):
-        endings = ", ".join(_ENDINGS)
-        raise WorkbenchError(f"Cannot write {path}: end the name with one of {endings}.")
-    if not path.parent.is_dir():
-        raise WorkbenchError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
 def write_submission(row_ids: pd.Series, venue_ids: pd.Index, ranked: Ints, path: Path) -> None:
