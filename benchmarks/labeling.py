@@ -4,7 +4,6 @@ The clock runs inside the browser, from the key press until the frame after the 
 """
 
 import argparse
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -104,13 +103,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     port, static = free_port(), Path(workbench.ui.map.__file__).with_name("static")
-    peer_command = [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        os.fspath(Path(__file__).with_name("marker_map.py")),
-    ]
+    peer_command = [sys.executable, "-m", "streamlit", "run", "--logger.level=error"]
+    peer_command += [Path(__file__).with_name("marker_map.py")]
     with TemporaryDirectory() as scratch, chromium() as browser:
         folder = Path(scratch)
         workspace = (

@@ -45,6 +45,7 @@ def test_the_whole_loop(run):
     assert list(pd.read_csv("pins.csv"))[:7] == columns.split()
     scored = json.loads(run("evaluate pins.csv --json"))["methods"]
     assert scored["pins"]["accuracy"] == report["methods"]["median"]["accuracy"]
+    assert "no measure of accuracy" in run("evaluate pins.csv")
 
     assert "That could be chance" in run("compare median 1:dbscan")
     assert "30 to 99" in run("report --by check-ins")
@@ -69,7 +70,7 @@ def test_the_whole_loop(run):
         ("import checkins missing.csv --column lat", "FIELD=NAME"),
         ("sweep --output sweep.doc", "end the name with"),
         ("sweep --output no/sweep.csv", "there is no folder"),
-        ("train --folds 1", "folds: Input should be greater than or equal to 2"),
+        ("train --folds 1", "folds: should be greater than or equal to 2"),
         ("take-back 99", "no import 99"),
         ("backup .", "exists"),
         ("serve --address 0.0.0.0", "Set up a login"),

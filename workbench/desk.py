@@ -110,7 +110,8 @@ class Desk:
             raise WorkbenchError(f"Venue {venue_id} has no revision {revision_id}.")
         draft = Draft(venue_id, earlier[0].label, seen=standing.latest_id)
         label = self._checked(draft)
-        self._append(replace(draft, label=label), "label", note=f"restored revision {revision_id}")
+        note = f"restored {earlier[0].author}'s shapes of {earlier[0].at[:16].replace('T', ' ')}"
+        self._append(replace(draft, label=label), "label", note=note)
 
     def withdraw(self, venue_id: str) -> None:
         """Stop a label from counting. Its author may, and a reviewer."""

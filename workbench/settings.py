@@ -102,7 +102,12 @@ def _explaining(subject: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+        faults = (": ".join([*map(str, f["loc"]), _plainly(f["msg"])]) for f in error.errors())
         raise WorkbenchError(f"{subject}: {'; '.join(faults)}.") from error
     except ValueError as error:
         raise WorkbenchError(f"{subject} is not valid TOML: {error}.") from error
+
+
+def _plainly(message: str) -> str:
+    message = message.replace("Extra inputs are not permitted", "there is no such setting")
+    return message.removeprefix("Value error, ").removeprefix("Input ")

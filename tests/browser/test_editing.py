@@ -162,7 +162,7 @@ def test_skip_go_back_search_and_restore_by_keys(open_venue, shared):
     expect(person.map.locator("body")).to_have_attribute("data-subject", "v16")
     person.press("y")
     person.page.get_by_role("button", name="Restore").click()
-    person.sees("restored revision")
+    person.sees("'s shapes of 20")
     assert saved(shared, "v16") == first
 
 

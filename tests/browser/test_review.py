@@ -45,7 +45,9 @@ def test_from_the_worst_move_to_a_rejection_to_an_export_with_the_before_pin(dem
     spot = proposed.lon[fourth] + 1e-4, proposed.lat[fourth]
     person.click(*spot)
     person.map_says("Placed")
-    person.press(*["ArrowLeft"] * 3)
+    person.sees("Placed by hand. Moves")
+    person.press("a", *["ArrowLeft"] * 4)  # accepting keeps the placed pin
+    person.sees("The before pin ships.")
     person.sees(re.compile(r"Rejected by reviewer, .* Inside the \*park\*"))
 
     page.keyboard.press("Escape")
@@ -113,7 +115,7 @@ def test_the_page_computes_the_pins_and_training_survives_a_reload(trained, serv
         "Slices": "Slice by",
         "Compare": "That could be chance",
         "Gate": "What each threshold does",
-        "More labels?": "Going from",
+        "More labels?": re.compile(r"Going from .* gave (dbscan|forest|ranker)"),
         "Grid and features": "What a method relies on",
     }.items():
         person.page.get_by_role("radio", name=section).click()

@@ -1,7 +1,9 @@
 import pandas as pd
+import pytest
 import shapely
 
 from tests import town
+from workbench import WorkbenchError
 from workbench.data import venues
 
 
@@ -79,10 +81,8 @@ def test_safegraphs_places_give_venues_and_venue_shapes(workspace, write):
         "Lodging",
         60.1701,
     ]
-    assert (outcome.added, outcome.notes) == (
-        1,
-        ["1 lack a shape, and wait for it in the labeling queue."],
-    )
+    assert outcome.notes[0] == "1 lack a shape, and wait for it in the labeling queue."
+    assert outcome.added == (1)
 
 
 def test_search_takes_text_literally_and_in_any_case(workspace, write):
@@ -94,3 +94,17 @@ def test_search_takes_text_literally_and_in_any_case(workspace, write):
         for t in ("äIJ", "[X]", "*", "%", "12", "ß")
     }
     assert found == {"äIJ": ["1"], "[X]": ["1"], "*": ["2"], "%": ["2"], "12": ["12"], "ß": ["12"]}
+
+
+def test_venues_and_check_ins_are_not_taken_for_each_other(workspace):
+    pins = town.checkins().drop_duplicates("venue_id")[["venue_id", "lat", "lon"]]
+    unsure = town.add(workspace, "checkins", pins)
+    assert "just one row for each venue" in str(unsure)
+    workspace.take_back(unsure.id)
+
+    town.add(workspace, "venues", pins)
+    with pytest.raises(WorkbenchError, match="Import it as venues"):
+        town.add(workspace, "checkins", pins)
+    with pytest.raises(WorkbenchError, match="import them as check-ins"):
+        town.add(workspace, "venues", town.checkins())
+    assert workspace.holdings()["check-ins"] == 0

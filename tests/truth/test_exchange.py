@@ -64,6 +64,14 @@ def test_a_missing_block_comes_from_the_streets(unlabelled):
     assert unlabelled.labels().shape_source.tolist() == ["imported", "adopted"]
 
 
+def test_a_file_imported_again_gets_its_blocks_from_streets_that_came_since(workspace):
+    shapes = town.labels(["v00"])[:1]
+    assert [town.add(workspace, "labels", shapes).added for _ in range(2)] == [1, 0]
+    town.add(workspace, "streets", town.streets())
+    assert [town.add(workspace, "labels", shapes).added for _ in range(2)] == [1, 0]
+    assert_has_v00(workspace)
+
+
 def test_a_missing_block_goes_to_the_head_of_the_queue(workspace):
     town.add(workspace, "checkins", town.checkins())
     town.add(workspace, "labels", town.labels(["v07"])[:1])

@@ -1,6 +1,7 @@
 """The root command, and what several commands share."""
 
 from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,12 +33,19 @@ Encoding = Annotated[str, Option(help="Of a text file, such as cp1252 or utf-16.
 Crs = Annotated[str | None, Option(help="The coordinate system, such as EPSG:3067.")]
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(metadata.version("pin-workbench"))
+        raise typer.Exit
+
+
 @app.callback()
 def choose_workspace(
     context: typer.Context,
     workspace: Annotated[
         Path, Option(envvar="WORKBENCH_WORKSPACE", help="The workspace's folder.")
     ] = Path("workspace"),
+    version: Annotated[bool, Option("--version", callback=_print_version, is_eager=True)] = False,
 ) -> None:
     context.obj = workspace
 

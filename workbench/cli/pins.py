@@ -128,8 +128,10 @@ def runs(context: typer.Context, as_json: Json = False) -> None:
 @app.command()
 def promote(context: typer.Context, run: str) -> None:
     """Have `apply` use this run, whatever is trained later."""
-    open_workspace(context).promote(run)
-    tell(f"`apply` now uses run {run}.")
+    workspace = open_workspace(context)
+    workspace.promote(run)
+    missed = workspace.run(run).record.missed_targets
+    tell(f"`apply` now uses run {run}.", *(f"Of its shipped pins, {miss}." for miss in missed))
 
 
 @app.command()

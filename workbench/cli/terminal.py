@@ -35,10 +35,11 @@ def print_table(rows: pd.DataFrame) -> None:
 
 
 def print_frame(rows: pd.DataFrame, *, as_json: bool) -> None:
+    """Its fractions are all shares."""
     if as_json:
         print(rows.to_json(orient="records", indent=2))
     else:
-        print_table(rows.round(3))
+        print_table(rows.assign(**rows.select_dtypes(float).map("{:.1%}".format)))
 
 
 def print_report(report: "Report", *, as_json: bool = False) -> None:

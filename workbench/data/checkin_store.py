@@ -22,6 +22,7 @@ from workbench.data.files import flush
 from workbench.data.imports import REJECTED_FILE, ROWS_FILE, Staged
 from workbench.data.reading.positions import refuse_if_swapped
 from workbench.data.reading.rows import PARSED, Rows
+from workbench.data.reading.table import UnreadableError
 from workbench.data.store import Store
 from workbench.workers import during, unreported
 
@@ -73,7 +74,9 @@ class CheckInWriter:
             )"""
         )
         tally = _tally(self._work, "arriving")
-        refuse_if_swapped(tally.lat, tally.lon, self._venues.reindex(tally.venue_id))
+        pins = self._venues.reindex(tally.venue_id)
+        refuse_if_swapped(tally.lat, tally.lon, pins)
+        _doubt_if_venues(rows, tally, pins)
         if has_nothing_to_cluster(tally.at_one_point.sum(), (tally.checkins > 1).sum()):
             rows.notes.append(f"Warning: {NOTHING_TO_CLUSTER}")
 
@@ -238,6 +241,21 @@ def _forget_in_rejected(path: Path, user_id: str) -> None:
     if "user_id" in rejected:
         theirs |= rejected.user_id.str.strip().isin([as_written, f"{user_id}.0"])
     write_table(rejected[~theirs], path)
+
+
+def _doubt_if_venues(rows: Rows, tally: pd.DataFrame, pins: pd.DataFrame) -> None:
+    """A file of venues has all the columns that check-ins need."""
+    if len(tally) < venues.TELLING_ROWS or "time" in rows.columns or (tally.checkins > 1).any():
+        return
+    if np.mean(geo.distance_m(tally.lat, tally.lon, pins.lat, pins.lon) < 0.1) > 0.9:
+        raise UnreadableError(
+            "it has one row for each venue, at that venue's own pin, so there is nothing to "
+            "cluster. Import it as venues."
+        )
+    rows.notes.append(
+        "Warning: it has just one row for each venue. If it is a file of venues, take this import "
+        "back and import it as venues."
+    )
 
 
 def _tally(work: duck.Duck, source: str, more: str = "") -> pd.DataFrame:

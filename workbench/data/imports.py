@@ -51,7 +51,10 @@ class Imported:
 
     def __str__(self) -> str:
         if self.id is None:
-            return " ".join([f"{self.file}: already imported, so nothing was added.", *self.notes])
+            again = "To read it with other options, first take its import back."
+            return " ".join(
+                [f"{self.file}: already imported, so nothing was added.", *self.notes, again]
+            )
         noun = NOUNS.get(self.kind, self.kind)
         verb = "added or updated" if self.kind == "venues" else "added"
         known = f", {self.known:,} already there" if self.known else ""
@@ -198,9 +201,10 @@ def _refuse_if_all_bad(rows: Rows) -> None:
     first = rows.rejected(limit=1).iloc[0]
     cells = first.drop(["row", "reason"]).dropna()
     quoted = ", ".join(f"{name} {value[:60]!r}" for name, value in cells.items())
+    advice = " Name its column with --column venue_id=NAME." * (first.reason == "no venue_id")
     raise UnreadableError(
         f"none of its rows can be used. Row {first.row}{f' ({quoted})' if quoted else ''}: "
-        f"{first.reason.rstrip('.')}."
+        f"{first.reason.rstrip('.')}.{advice}"
     )
 
 

@@ -16,10 +16,13 @@ from workbench.data.checkins import CheckIns, Source
 from workbench.data.imports import ROWS_FILE, Staged
 from workbench.data.reading import positions
 from workbench.data.reading.rows import Rows
+from workbench.data.reading.table import UnreadableError
 from workbench.data.store import Store
 from workbench.geo import Bounds
 
 ATTRIBUTES = ["name", "category", "chain", "country", "address"]
+TELLING_ROWS = 20
+"""Enough rows to tell a file of venues from one of check-ins."""
 _TYPES = {
     **dict.fromkeys(["venue_id", *ATTRIBUTES, "extra"], "str"),
     **dict.fromkeys(["lat", "lon", "centre_lat", "centre_lon"], "float64"),
@@ -109,6 +112,11 @@ def stage(store: Store, rows: Rows, folder: Path) -> Staged:
     venues = rows.usable(", ".join(["row", "venue_id", *fields, "extra"])).set_index("row")
     distinct = venues.drop_duplicates()
     torn = venues.venue_id.isin(distinct.venue_id[distinct.venue_id.duplicated()])
+    if len(venues) >= TELLING_ROWS and torn.mean() > 0.9:
+        raise UnreadableError(
+            "nearly every venue is in it several times, with different values. If these are "
+            "check-ins, import them as check-ins."
+        )
     rows.reject(pd.Series("venue listed twice, with different values", venues.index[torn]))
     venues = venues[~torn].drop_duplicates()
 

@@ -73,15 +73,17 @@ class Report(BaseModel):
 
     def remarks(self) -> list[str]:
         """What goes under the table."""
+        return self.findings() + self.notes
+
+    def findings(self) -> list[str]:
         if self.ceiling is None:
-            return self.notes
+            return []
         margin = f" by over {self.threshold:.0%}" if self.threshold else ""
         return [
             f"Default method: {self.default_method}, moving a pin when better is likelier than "
             f"worse{margin}.",
             str(self.against_median),
             f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell.",
-            *self.notes,
         ]
 
     def table(self) -> pd.DataFrame:

@@ -23,13 +23,18 @@ def evaluate_file(truth: Truth, path: Path, options: ReadOptions, notes: list[st
     labels, radius_m = truth.labels.loc[fair_sample(truth.labels)], truth.batch.recipe.radius_m
     before, groups = truth.batch.before.loc[labels.index], find_groups(labels.block)
     with naming(path, options):
-        pins = _read_pins(path, options, labels.index)
+        pins, columns = _read_pins(path, options, labels.index)
         refuse_if_swapped(pins.lat, pins.lon, before)
+    notes = notes.copy()
     if missing := pins.lat.isna().sum():
-        notes = [
-            *notes,
-            f"{path.name} has no pin for {missing:,} of them; those keep their before pin.",
-        ]
+        notes.append(
+            f"{path.name} has no pin for {missing:,} of them; those keep their before pin."
+        )
+    if {"before_lat", "moved_m", "reason"} <= set(columns):
+        notes.append(
+            "These pins come from `apply`, which has seen the labels, so their figures are no "
+            "measure of accuracy. `report` has the held-out ones."
+        )
     scored = {"before": before, "pins": pins}
     return Report(
         scope=f"{len(labels):,} labelled venues",
@@ -42,11 +47,13 @@ def evaluate_file(truth: Truth, path: Path, options: ReadOptions, notes: list[st
     )
 
 
-def _read_pins(path: Path, options: ReadOptions, venue_ids: pd.Index) -> pd.DataFrame:
+def _read_pins(
+    path: Path, options: ReadOptions, venue_ids: pd.Index
+) -> tuple[pd.DataFrame, list[str]]:
+    """The pins of these venues, and the names of the file's columns."""
     with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as work:
-        rows = parse_rows(
-            work, open_table(path, "venues", options, Path(scratch)), "venues", options
-        )
+        table = open_table(path, "venues", options, Path(scratch))
+        rows = parse_rows(work, table, "venues", options)
         if not rows.columns.keys() & {"lat", "geometry"}:
             raise UnreadableError("no columns for lat and lon. Name them with --column lat=NAME.")
         blank_bad_pins(rows)
@@ -56,4 +63,4 @@ def _read_pins(path: Path, options: ReadOptions, venue_ids: pd.Index) -> pd.Data
         raise UnreadableError("it has no pin for any labelled venue. Are the venue ids the same?")
     if pins.index.has_duplicates:
         raise UnreadableError(f"venue {pins.index[pins.index.duplicated()][0]!r} has two pins.")
-    return pins.reindex(venue_ids)
+    return pins.reindex(venue_ids), table.columns

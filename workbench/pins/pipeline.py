@@ -94,6 +94,7 @@ def train_run(
         choices=trained.model.choices,
         trade_off=trained.trade_off.to_dict("records"),
         learning_curve=[_curve_point(n, curve[n], labels.group[fair]) for n in curve],
+        curve_method=trained.curve_method,
         last_doubling=_last_doubling(curve, labels.group),
         importances={
             n: m.importances(trained.examples[n]) for n, m in trained.model.methods.items()
@@ -123,10 +124,14 @@ def standing_notes(store: Store) -> list[str]:
 def _check_data(batch: Batch) -> None:
     checkins, recipe = batch.checkins, batch.recipe
     if not checkins.counts.any():
-        window = " in the time window" if recipe.since or recipe.until else ""
+        if batch.venues.checkins.any():
+            raise WorkbenchError(
+                "No labelled venue has check-ins in the time window. Widen it; check-ins without "
+                "a time are outside any window."
+            )
         raise WorkbenchError(
-            f"No labelled venue has check-ins{window}. Import some, or check that the labels and "
-            "the check-ins use the same venue ids."
+            "No labelled venue has check-ins. Import some, or check that the labels and the "
+            "check-ins use the same venue ids."
         )
     if has_nothing_to_cluster(checkins.at_one_point().sum(), (checkins.counts > 1).sum()):
         raise WorkbenchError(f"Cannot train: {NOTHING_TO_CLUSTER}")

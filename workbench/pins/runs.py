@@ -41,6 +41,7 @@ class Record(BaseModel):
     choices: Choices
     trade_off: list[dict[str, float]]
     learning_curve: list[dict[str, float]]
+    curve_method: str
     last_doubling: Comparison | None
     """What the second half of the training labels added."""
     importances: dict[str, dict[str, float]]

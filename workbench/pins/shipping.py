@@ -30,6 +30,7 @@ COLUMNS = [
     "category",
 ]
 VETOED = "worse by its label"
+REJECTED = "rejected by a reviewer"
 _DECIDED = ["decision", "comment", "author", "at"]
 _MOST_TO_UPDATE = 20_000
 _STATE = """SELECT (SELECT coalesce(max(id), 0) FROM revisions),
@@ -117,7 +118,7 @@ class Shipping:
         pins["verdict"] = verdict_words(scored)
         for stays, reason in (
             (pins.verdict == "worse", VETOED),
-            (pins.decision == "rejected", "rejected by a reviewer"),
+            (pins.decision == "rejected", REJECTED),
         ):
             pins.loc[stays, ["lat", "lon"]] = before[stays]
             pins.loc[stays, "confidence"] = pins.before_confidence[stays]

@@ -39,6 +39,8 @@ class Trained:
     """What each threshold does to the default method's validation pins."""
     curve: pd.DataFrame
     """Whether each held-out venue is accurate (a row), by the number of training labels."""
+    curve_method: str
+    """The default method if it learns, or else the one that did best on validation and does."""
 
 
 def check_enough(labels: int, groups: int, folds: int | None) -> None:
@@ -65,10 +67,11 @@ def train(truth: Truth, progress: Progress) -> Trained:
     scored = pd.concat(trainer.evaluate(everything - held, held) for held in rounds)
     choices, trials = trainer.choices(chosen_on), trainer.validate(chosen_on)
     trade_off = trials[choices.default].trade_off(choices.gates[choices.default])
-    curve = trainer.learning_curve(choices.default, scored[scored.method == choices.default])
-    return Trained(
-        Model(trainer.fitted[everything], choices), trainer.examples, scored, trade_off, curve
-    )
+    learners = [name for name, table in trainer.examples.items() if len(table)]
+    learner = max(learners, key=lambda n: (n == choices.default, trials[n].scored.accurate.mean()))
+    curve = trainer.learning_curve(learner, scored[scored.method == learner])
+    model = Model(trainer.fitted[everything], choices)
+    return Trained(model, trainer.examples, scored, trade_off, curve, learner)
 
 
 def _deal_parts(labels: pd.DataFrame, folds: int | None, seed: int) -> tuple[Ints, list[Parts]]:

@@ -55,8 +55,9 @@ class Case:
     def venue_id(self) -> str:
         return str(self.move.name)
 
-    def sentence(self) -> str:
-        move, before = self.move, self.batch.before
+    def sentence(self, instead: pd.Series | None = None) -> str:
+        """The verdict on the proposed move, or on one made `instead`."""
+        move, before = self.move if instead is None else instead, self.batch.before
         if len(self.label):
             pins = (before, self.batch.pins([move.lat], [move.lon]))
             was, now = (

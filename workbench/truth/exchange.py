@@ -102,6 +102,8 @@ class LabelReader:
             rows.notes.append(f"{completed:,} have their block from the streets.")
         if begun := sum(r.action == "begin" for r in new):
             rows.notes.append(f"{begun:,} lack a shape, and wait for it in the labeling queue.")
+            if not self._basemap.street_files:
+                rows.notes.append("For blocks from the streets, import those and then this again.")
 
         def commit(db: sqlite3.Connection, import_id: int) -> None:
             venues.register(db, (revision.venue_id for revision in new))
@@ -143,15 +145,20 @@ class LabelReader:
                 changes[role] = _one_shape(role, [feature.geometry for feature in own])
                 changes[f"{role}_source"] = _among(get_args(Source), own[0].source, "imported")
         earlier = [*standing.history, *filter(None, [self._uncommitted.get(venue_id)])]
-        if any(_has_shapes(revision.label, changes) for revision in earlier):
+        base = self._uncommitted.get(venue_id) or standing.to_edit
+        is_known = any(_has_shapes(revision.label, changes) for revision in earlier)
+        # A shape that waits for its block may find one now, in streets that were imported since.
+        is_waiting = base and base.action == "begin" and _has_shapes(base.label, changes)
+        if is_known and not is_waiting:
             return None
 
-        base = self._uncommitted.get(venue_id) or standing.to_edit
         label = replace(base.label if base else Label(), **changes)
         if label.block is None and (block := block_around(self._basemap, label.venue)):
             completed = replace(label, block=block, block_source="adopted")
             label = label if completed.faults() else completed
         is_whole = label.venue is not None and label.block is not None
+        if is_known and not is_whole:
+            return None
         if is_whole and (faults := label.faults()):
             raise InvalidLabelError(faults)
         return Revision(

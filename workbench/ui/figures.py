@@ -20,4 +20,9 @@ def show_headline(report: Report, *, brief: bool = False) -> None:
             figures = report.methods[method]
             interval = "95% interval: {:.1%} to {:.1%}".format(*figures.intervals[name])
             st.metric(title, f"{getattr(figures, name):.1%}", help=interval, border=not brief)
-    text.caption(" ".join([f"On {report.scope}.", *(report.notes if brief else report.remarks())]))
+    if brief:
+        text.caption(" ".join([f"On {report.scope}.", *report.notes]))
+        return
+    text.caption(" ".join([f"Judged on {report.scope}.", *report.findings()]))
+    if report.notes:
+        st.text(" ".join(report.notes))

@@ -134,7 +134,7 @@ def _show_learning_curve(run: Run) -> None:
         )
         st.write(
             f"**{answer}** Going from {doubling.first} to {doubling.second} gave "
-            f"{run.record.choices.default} {doubling.points()}."
+            f"{run.record.curve_method} {doubling.points()}."
         )
     st.altair_chart(charts.learning_curve(pd.DataFrame(run.record.learning_curve)), width=640)
 

@@ -63,7 +63,7 @@ export class Overlays {
     const heading = Math.atan2(start.y - tip.y, start.x - tip.x);
     const barb = (turn) => {
       const offset = L.point(Math.cos(heading + turn), Math.sin(heading + turn));
-      return this.map.unproject(tip.add(offset.multiplyBy(Math.min(3 + 3 * weight, start.distanceTo(tip) + 3))));
+      return this.map.unproject(tip.add(offset.multiplyBy(Math.min(3 + 3 * weight, start.distanceTo(tip) + 7))));
     };
     const style = { color: colour, weight, opacity, interactive: Boolean(label) };
     const arrow = L.polyline([[from, to], [barb(0.45), to, barb(-0.45)]], style);

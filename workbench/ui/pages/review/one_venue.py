@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from workbench.pins.shipping import REJECTED, VETOED
 from workbench.review.case import Case
 from workbench.review.moves import Moves, View
 from workbench.reviewer import Reviewer
@@ -27,10 +28,12 @@ _STEPPING = [
     Action("", "Comment", "k", "none", focuses="comment"),
 ]
 _WRONG_SHAPES = Action("return", "Shapes are wrong", "w", decides=True)
-_DECIDING = [
-    Action("place", "Place", "l"),
-    Action("reject", "Reject", "x", decides=True),
-    Action("accept", "Accept", "a", primary=True, decides=True),
+_OVERRULING = [Action("place", "Place", "l"), Action("reject", "Reject", "x", decides=True)]
+_ACCEPT = Action("accept", "Accept", "a", primary=True, decides=True)
+# After placing a pin, the accepting key reads as "confirm". It must not discard that pin.
+_ONCE_PLACED = [
+    Action("accept", "Use the model's", "d", decides=True),
+    Action("next", "Keep", "a", primary=True),
 ]
 
 
@@ -54,11 +57,10 @@ def show(workspace: Workspace, moves: Moves, view: View) -> None:
     case = Case.of(moves, view, st.query_params["venue"])
     ships = moves.shipping.venue(case.venue_id) if moves.shipping and view == "shipping" else None
     actions = [*_STEPPING, *[_WRONG_SHAPES] * len(case.label)]
-    actions += (
-        _DECIDING
-        if ships is not None
-        else [Action("ship", "The pin that ships", "s", primary=True)]
-    )
+    if ships is None:
+        actions.append(Action("ship", "The pin that ships", "s", primary=True))
+    else:
+        actions += _OVERRULING + (_ONCE_PLACED if ships.decision == "placed" else [_ACCEPT])
     cell = st.query_params.get("cell", "")
 
     on_map, beside = st.columns([7, 2])
@@ -158,13 +160,20 @@ def _leave() -> None:
 def _show_panel(workspace: Workspace, case: Case, ships: pd.Series | None, tab: _Tab) -> None:
     move = case.move
     show_venue(case.venue_id, case.batch.venues.iloc[0], len(case.batch.checkins.lat))
-    st.markdown(f"#### {case.sentence()}", anchors=False)
-    facts = [] if pd.isna(move.confidence) else [f"Confidence {move.confidence:.0%}."]
+    proposal = [case.sentence()]
+    proposal += [] if pd.isna(move.confidence) else [f"Confidence {move.confidence:.0%}."]
+    if ships is not None and ships.decision == "placed":
+        headline, facts = f"Placed by hand. {case.sentence(ships)}", []
+    elif ships is not None and ships.reason in (REJECTED, VETOED):
+        headline, facts = "The before pin ships.", ["The model's move:", *proposal]
+    else:
+        headline, *facts = proposal
+    st.markdown(f"#### {headline}", anchors=False)
     facts += [f"The pin stays: {move.reason}."] * (move.reason != "proposed")
     facts += [f"Failed: {move.cause}."] if isinstance(move.get("cause"), str) else []
     facts += ["It may have relocated."] * bool(move.get("relocated"))
     if ships is not None and ships.verdict == "worse":
-        facts.append("Its label calls this worse, so the before pin ships.")
+        facts.append("Its label calls the move worse.")
     if ships is not None and isinstance(ships.decision, str):
         facts += [f"{ships.decision.capitalize()} by {ships.author}, {text.when(ships['at'])}."]
         facts += [ships.comment]
