@@ -13,7 +13,8 @@ size = parser.parse_args().size
 with TemporaryDirectory() as folder:
     largest = ["--workspace", Path(folder, "whole", "workspace")]
     lines = [["sweep"], ["methods"], ["labeling"], ["scale", size, "--folder", folder]]
-    lines += [["labeling", "--no-peer", *largest], ["pages", *largest]]
+    # Labeling imports its own venues, which outdates the pins that the pages need.
+    lines += [["pages"], ["pages", *largest], ["labeling", "--no-peer", *largest]]
     lines += [["queue_order"], ["flags"]] if size == "full" else []
     for name, *arguments in lines:
         print(f"\n== {name}", flush=True)

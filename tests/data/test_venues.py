@@ -82,7 +82,7 @@ def test_safegraphs_places_give_venues_and_venue_shapes(workspace, write):
         60.1701,
     ]
     assert outcome.notes[0] == "1 lack a shape, and wait for it in the labeling queue."
-    assert outcome.added == (1)
+    assert outcome.added == 1
 
 
 def test_search_takes_text_literally_and_in_any_case(workspace, write):
