@@ -81,7 +81,10 @@ def test_safegraphs_places_give_venues_and_venue_shapes(workspace, write):
         "Lodging",
         60.1701,
     ]
-    assert outcome.notes[0] == "1 lack a shape, and wait for it in the labeling queue."
+    assert outcome.notes == [
+        "1 lack a shape, and wait for it in the labeling queue.",
+        "For blocks from the streets, import those and then this again.",
+    ]
     assert outcome.added == 1
 
 

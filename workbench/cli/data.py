@@ -9,7 +9,9 @@ from typer import Option
 from workbench.cli.frame import (
     Columns,
     Crs,
+    DateOrder,
     Encoding,
+    TimeFormat,
     app,
     column_mapping,
     open_workspace,
@@ -28,8 +30,8 @@ def import_(
     crs: Crs = None,
     layer: Annotated[str | None, Option(help="The layer or sheet to read.")] = None,
     timezone: Annotated[str | None, Option(help="Of times without one.  [default: UTC]")] = None,
-    date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="Of 01/02/2025.")] = None,
-    time_format: Annotated[str | None, Option(help="A strptime pattern.")] = None,
+    date_order: DateOrder = None,
+    time_format: TimeFormat = None,
     venue: Annotated[str | None, Option(help="The venue id of every row.")] = None,
     role: Annotated[
         Literal["venue", "block"] | None, Option(help="Labels: of every shape.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
@@ -31,6 +31,8 @@ Columns = Annotated[
 ]
 Encoding = Annotated[str, Option(help="Of a text file, such as cp1252 or utf-16.")]
 Crs = Annotated[str | None, Option(help="The coordinate system, such as EPSG:3067.")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Of 01/02/2025.")]
+TimeFormat = Annotated[str | None, Option(help="A strptime pattern.")]
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,7 +6,16 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from workbench.cli.frame import Columns, Crs, Encoding, app, column_mapping, tell
+from workbench.cli.frame import (
+    Columns,
+    Crs,
+    DateOrder,
+    Encoding,
+    TimeFormat,
+    app,
+    column_mapping,
+    tell,
+)
 from workbench.data.reading.options import ReadOptions
 
 
@@ -23,8 +32,8 @@ def rank(
     encoding: Encoding = "utf-8",
     crs: Crs = None,
     timezone: Annotated[str | None, Option(help="Of times without one, and of the day.")] = None,
-    date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="Of 01/02/2025.")] = None,
-    time_format: Annotated[str | None, Option(help="A strptime pattern.")] = None,
+    date_order: DateOrder = None,
+    time_format: TimeFormat = None,
 ) -> None:
     """Rank the likeliest venues of each check-in in a file. Needs no workspace."""
     from workbench.cli.terminal import progress_bar

@@ -1,11 +1,13 @@
 """A workspace folder: its database, its format version and its lock."""
 
+import json
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,13 @@ _WAIT_FOR_WRITER_S = 600
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def among(column: str, values: Iterable[str] | None) -> tuple[str, list[str]]:
+    """SQL for whether a column has one of the values (None allows any), and its parameters."""
+    if values is None:
+        return "true", []
+    return f"{column} IN (SELECT value FROM json_each(?))", [json.dumps(list(values))]
 
 
 @dataclass(frozen=True)
@@ -75,10 +84,16 @@ class Store:
             db.execute("BEGIN IMMEDIATE")
             yield db
 
-    def query(self, sql: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
+    def query(
+        self, sql: str, parameters: Sequence[Any] = (), types: Mapping[str, str] | None = None
+    ) -> pd.DataFrame:
+        """With the columns' `types`, a long result is never held as Python objects all at once."""
         with self.read() as db:
             db.row_factory = None
-            return pd.read_sql_query(sql, db, params=parameters)
+            read = partial(pd.read_sql_query, sql, db, params=parameters)
+            if types is None:
+                return read()
+            return pd.concat(read(dtype=types, chunksize=50_000), ignore_index=True)
 
     @contextmanager
     def exclusive(self, job: str) -> Iterator[Path]:

@@ -17,7 +17,7 @@ from workbench.data.imports import ROWS_FILE, Staged
 from workbench.data.reading import positions
 from workbench.data.reading.rows import Rows
 from workbench.data.reading.table import UnreadableError
-from workbench.data.store import Store
+from workbench.data.store import Store, among
 from workbench.geo import Bounds
 
 ATTRIBUTES = ["name", "category", "chain", "country", "address"]
@@ -46,15 +46,8 @@ def snapshot(store: Store, venue_ids: Iterable[str] | None = None) -> Snapshot:
     """The named venues that exist, or all venues."""
     # Files first: an import that lands in between then adds venues without rows, not the reverse.
     source = Source(imports.stored_files(store, "checkins"))
-    query, parameters = f"SELECT {_SELECT} FROM venues", []
-    if venue_ids is not None:
-        query += " WHERE venue_id IN (SELECT value FROM json_each(?))"
-        parameters.append(json.dumps(list(venue_ids)))
-    with store.read() as db:
-        db.row_factory = None
-        # In pieces, because rows of Python objects take five times the memory of typed columns.
-        pieces = pd.read_sql_query(query, db, params=parameters, dtype=_TYPES, chunksize=50_000)
-        venues = pd.concat(pieces)
+    is_wanted, parameters = among("venue_id", venue_ids)
+    venues = store.query(f"SELECT {_SELECT} FROM venues WHERE {is_wanted}", parameters, _TYPES)
     return Snapshot(venues.set_index("venue_id").sort_index(), source)
 
 

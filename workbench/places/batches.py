@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from workbench.data.duck import Duck, text
 from workbench.data.reading.cells import Raw
+from workbench.data.reading.columns import refuse_if_named_twice
 from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
 
 
@@ -14,15 +15,14 @@ def read_rows(
     duck: Duck, table: Table, columns: dict[str, str], select: Callable[[Raw], str]
 ) -> pd.DataFrame:
     """`row`, `checkin_id` and what is selected, a batch at a time to spare the memory."""
-    if twice := [column for column in columns.values() if table.columns.count(column) > 1]:
-        raise UnreadableError(f"two columns are named {twice[0]!r}. Rename or remove one.")
+    refuse_if_named_twice(columns, table.columns)
     parts = []
     for batch in filter(len, table.batches()):
         nothing = pa.nulls(len(batch), pa.string())
         wanted = {"row": ROW, "broken": BROKEN, **columns}
         cells = {f: batch[c] if c in batch.column_names else nothing for f, c in wanted.items()}
         duck.register("raw", pa.table(cells))
-        raw = raw_of(duck)
+        raw = Raw.of(duck)
         is_empty = " AND ".join(f"{raw.text(field)} IS NULL" for field in columns)
         is_header = " AND ".join(f"{raw.text(f)} = {text(c)}" for f, c in columns.items())
         query = f"""SELECT row, {id_of_row(raw, table, columns)} AS id, {select(raw)} FROM raw
@@ -44,12 +44,6 @@ def id_of_row(raw: Raw, table: Table, columns: dict[str, str]) -> str:
     place = table.columns.index(columns["checkin_id"]) + 1
     cell = f"regexp_split_to_array(broken, '[,;\t|]')[{place}]"
     return f"""coalesce({raw.identifier("checkin_id")}, trim({cell}, ' "'))"""
-
-
-def raw_of(duck: Duck) -> Raw:
-    """The cells that are loaded into `raw`, after its `row` and `broken`."""
-    cells = duck.table("raw")
-    return Raw(duck, dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True)))
 
 
 def _with_categories(rows: pa.Table) -> pa.Table:

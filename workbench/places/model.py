@@ -15,7 +15,7 @@ from workbench.places.factors import FACTORS, SHORTLIST, Factors
 from workbench.places.fixes import Fixes
 from workbench.places.layout import Layout, lay_out
 from workbench.places.modes import Mode, Shortlists
-from workbench.workers import in_threads, slices
+from workbench.workers import in_threads, slices, unreported
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class PlaceModel(Layout):
         passes: int = 20,
         using: Collection[str] = FACTORS,
         first_guess: Floats | None = None,
-        progress: Callable[[float], None] = lambda done: None,
+        progress: Callable[[float], None] = unreported,
     ) -> Ranking:
         """Rank in arrays. `first_guess` is a popularity for each venue, to start `multipass`."""
         check_settings(mode, passes, top)

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from workbench.data import duck
 from workbench.data.duck import Duck
 from workbench.data.reading.cells import Raw
 from workbench.data.reading.columns import find_columns, require_columns
-from workbench.data.reading.formats import naming, open_table
+from workbench.data.reading.formats import opened
 from workbench.data.reading.options import ReadOptions
 from workbench.data.reading.rows import parse_rows
 from workbench.data.reading.table import Table, UnreadableError
 from workbench.places import kaggle
-from workbench.places.batches import id_of_row, raw_of, read_rows
+from workbench.places.batches import id_of_row, read_rows
 
 _OFFSET = r":\d\d(?:\.\d+)? ?([-+])(\d\d):?(\d\d)?"
 
@@ -67,12 +65,7 @@ def read_answers(path: Path, options: ReadOptions) -> pd.Series:
 @contextmanager
 def _opened(path: Path, options: ReadOptions) -> Iterator[tuple[Duck, Table, dict[str, str]]]:
     """A database to work in, the file's table, and its column for each field."""
-    with (
-        naming(path, options),
-        TemporaryDirectory() as scratch,
-        duck.connect(Path(scratch)) as work,
-    ):
-        table = open_table(path, "checkins", options, Path(scratch))
+    with opened(path, "checkins", options) as (work, table):
         by_row_id = replace(options, columns={"checkin_id": "row_id", **options.columns})
         usual = find_columns("checkins", table.columns, options)
         yield work, table, usual | find_columns("checkins", table.columns, by_row_id)
@@ -81,7 +74,7 @@ def _opened(path: Path, options: ReadOptions) -> Iterator[tuple[Duck, Table, dic
 def _read_ordinary(work: Duck, table: Table, options: ReadOptions) -> pd.DataFrame:
     """A row with an unreadable time or accuracy still has its position to be judged by."""
     columns = parse_rows(work, table, "checkins", options).columns
-    raw = raw_of(work)
+    raw = Raw.of(work)
     is_placed = "coalesce(fault, '') NOT LIKE '%position%'"
     is_timed = "parsed.time BETWEEN '1900-01-01' AND '2200-01-01'"
     offset = _utc_offset_s(raw)

@@ -1,13 +1,12 @@
 """Reviewers' decisions on pins. They are only ever added to: an undo is one more act."""
 
-import json
 from collections.abc import Iterable
 from typing import Literal
 
 import pandas as pd
 
 from workbench import geo
-from workbench.data.store import Store, now
+from workbench.data.store import Store, among, now
 from workbench.errors import WorkbenchError
 
 Decision = Literal["accepted", "rejected", "placed", "returned"]
@@ -96,11 +95,11 @@ def _standing(
     condition: str = f"{_STANDS} AND decision <> 'returned'",
 ) -> pd.DataFrame:
     """Oldest first, indexed by venue id."""
-    among = "true" if venue_ids is None else "venue_id IN (SELECT value FROM json_each(?))"
+    is_wanted, parameters = among("venue_id", venue_ids)
     made = store.query(
         f"""SELECT venue_id, {", ".join(POSITIONS)}, decision, comment, author, at
-        FROM decisions JOIN acts ON acts.id = act WHERE {condition} AND {among} ORDER BY act""",
-        [] if venue_ids is None else [json.dumps(list(venue_ids))],
+        FROM decisions JOIN acts ON acts.id = act WHERE {condition} AND {is_wanted} ORDER BY act""",
+        parameters,
     )
     return made.astype(dict.fromkeys(made, "str") | dict.fromkeys(POSITIONS, float)).set_index(
         "venue_id"

@@ -5,7 +5,6 @@ withdrawn afterwards. A second opinion, a skip or a lone shape never counts, and
 label that does. Revisions from an import that was taken back are passed over.
 """
 
-import json
 import sqlite3
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,7 +13,7 @@ import geopandas as gpd
 import shapely
 
 from workbench import geo
-from workbench.data.store import Store, now
+from workbench.data.store import Store, among, now
 from workbench.truth.label import Label
 
 Action = Literal["label", "begin", "agree", "dispute", "approve", "return", "withdraw", "skip"]
@@ -142,12 +141,12 @@ def restate(db: sqlite3.Connection, venue_id: str) -> None:
 
 def current_labels(store: Store, venue_ids: list[str] | None = None) -> gpd.GeoDataFrame:
     """The labels that count, indexed and sorted by venue id, with shapes `venue` and `block`."""
-    among = "true" if venue_ids is None else "s.venue_id IN (SELECT value FROM json_each(?))"
+    is_wanted, parameters = among("s.venue_id", venue_ids)
     labels = store.query(
         f"""SELECT s.venue_id, venue_shape AS venue, block_shape AS block, id AS revision,
             author, at, venue_source, block_source, picked, seconds
-        FROM standings s JOIN revisions ON id = revision_id WHERE {among}""",
-        [] if venue_ids is None else [json.dumps(venue_ids)],
+        FROM standings s JOIN revisions ON id = revision_id WHERE {is_wanted}""",
+        parameters,
     )
     for role in ("venue", "block"):
         labels[role] = gpd.GeoSeries.from_wkb(labels[role], crs=geo.WGS84)

@@ -17,6 +17,11 @@ class Raw:
     duck: Duck
     types: dict[str, str]
 
+    @classmethod
+    def of(cls, duck: Duck) -> "Raw":
+        cells = duck.table("raw")
+        return cls(duck, dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True)))
+
     def ask(self, aggregates: str) -> tuple[Any, ...]:
         return self.duck.sql(f"SELECT {aggregates} FROM raw").fetchall()[0]
 

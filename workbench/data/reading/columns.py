@@ -92,8 +92,7 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
     for field, chosen in options.columns.items():
         if chosen and field not in found:
             raise UnreadableError(f"it has no column {chosen!r}. {listed}")
-    if twice := [column for column in found.values() if columns.count(column) > 1]:
-        raise UnreadableError(f"two columns are named {twice[0]!r}. Rename or remove one.")
+    refuse_if_named_twice(found, columns)
     if kind == "checkins" and {"row_id", "x", "y", "time"} <= set(columns) and not options.crs:
         raise UnreadableError("it is in Kaggle's format, whose x and y are not places on a map.")
 
@@ -109,6 +108,11 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
     if "lat" in found:
         found.pop("geometry", None)
     return found
+
+
+def refuse_if_named_twice(found: dict[str, str], columns: Sequence[str]) -> None:
+    if twice := [column for column in found.values() if columns.count(column) > 1]:
+        raise UnreadableError(f"two columns are named {twice[0]!r}. Rename or remove one.")
 
 
 def _required(kind: Kind, found: dict[str, str], options: ReadOptions) -> list[str]:

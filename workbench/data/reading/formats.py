@@ -8,13 +8,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 import duckdb
 import pyarrow as pa
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import ProjError
 
+from workbench.data import duck
 from workbench.data.reading.archives import gunzip, unzip
 from workbench.data.reading.delimited import open_delimited
 from workbench.data.reading.json_lines import open_json_lines
@@ -66,6 +67,17 @@ def naming(path: Path, options: ReadOptions) -> Iterator[None]:
         raise WorkbenchError(
             f"{path.name}: it is damaged, or not what its extension says ({cause})."
         ) from error
+
+
+@contextmanager
+def opened(path: Path, kind: Kind, options: ReadOptions) -> Iterator[tuple[duck.Duck, Table]]:
+    """A file that is read without a workspace, and a throw-away database to parse it in."""
+    with (
+        naming(path, options),
+        TemporaryDirectory() as scratch,
+        duck.connect(Path(scratch)) as work,
+    ):
+        yield work, open_table(path, kind, options, Path(scratch))
 
 
 def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> Table:

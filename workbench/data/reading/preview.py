@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from workbench.data import duck
 from workbench.data.reading.columns import find_columns
-from workbench.data.reading.formats import naming, open_table
+from workbench.data.reading.formats import opened
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.rows import parse_rows
 from workbench.errors import WorkbenchError
@@ -29,13 +27,11 @@ class Preview:
 def preview(path: Path, kind: Kind, options: ReadOptions) -> Preview:
     """A problem is returned, not raised: the columns are what is needed to put it right."""
     columns: list[str] = []
-    with TemporaryDirectory() as scratch, duck.connect(Path(scratch)) as work:
-        try:
-            with naming(path, options):
-                table = open_table(path, kind, options, Path(scratch))
-                columns = table.columns
-                parse_rows(work, table, kind, options, limit=PREVIEW_ROWS)
+    try:
+        with opened(path, kind, options) as (work, table):
+            columns = table.columns
+            parse_rows(work, table, kind, options, limit=PREVIEW_ROWS)
             rows, problem = work.sql("FROM parsed ORDER BY row").df(), None
-        except WorkbenchError as error:
-            rows, problem = None, str(error)
+    except WorkbenchError as error:
+        rows, problem = None, str(error)
     return Preview(columns, find_columns(kind, columns, ReadOptions()), rows, problem)

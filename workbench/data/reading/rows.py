@@ -204,7 +204,7 @@ def _load(
         raise UnreadableError(
             f"no row has the header's {len(table.columns)} columns (row {row}: {line[:200]})."
         )
-    return Raw(duck, dict(zip(raw.columns[2:], map(str, raw.types[2:]), strict=True)))
+    return Raw.of(duck)
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
