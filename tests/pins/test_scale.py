@@ -5,9 +5,12 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
+from tests import town
 from tests.browser.driver import free_port, wait_for_port
 from workbench import WorkbenchError
 
@@ -90,3 +93,12 @@ def test_a_cluster_gives_the_same_pins_even_if_a_worker_is_killed(in_parts, clus
 def test_an_unreachable_scheduler_is_a_clear_error(trained):
     with pytest.raises(WorkbenchError, match="No Dask scheduler answers"):
         trained.apply(scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_a_venue_with_a_million_check_ins_gets_its_pin(trained):
+    lon, lat = np.random.default_rng(0).normal(town.at(25, 25), 5e-5, (1_000_000, 2)).T
+    town.add(trained, "checkins", pd.DataFrame({"venue_id": "busy", "lat": lat, "lon": lon}))
+    for method in ("forest", "ranker"):
+        pin = trained.apply(method=method).set_index("venue_id").loc["busy"]
+        assert pin.reason == "proposed"
+        assert town.label_of("v00").venue.contains(shapely.Point(pin.lon, pin.lat))
