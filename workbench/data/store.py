@@ -15,9 +15,9 @@ import pandas as pd
 from filelock import FileLock
 
 from workbench.data.files import explaining_disk_errors, replacing
+from workbench.data.migrations import FORMAT_VERSION, MIGRATIONS
 from workbench.errors import WorkbenchError
 
-FORMAT_VERSION = 1
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _WAIT_FOR_WRITER_S = 600
 
@@ -67,21 +67,15 @@ class Store:
             explaining_disk_errors(self.root),
             closing(sqlite3.connect(self.database, _WAIT_FOR_WRITER_S, isolation_level=None)) as db,
         ):
-            if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-                raise WorkbenchError(
-                    f"{self.root} has format version {version}, from a newer release; this one "
-                    f"reads up to version {FORMAT_VERSION}. Upgrade the workbench to open it."
-                )
             db.row_factory = sqlite3.Row
+            if self._format_version(db) < FORMAT_VERSION:
+                self._migrate(db)
             yield db
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """One transaction, which is on disk when the block ends and undone if it raises."""
-        with self.read() as db, db:
-            db.execute("PRAGMA synchronous = FULL")
-            db.execute("PRAGMA cache_size = -300000")  # up to 300 MB, for a million venues' indexes
-            db.execute("BEGIN IMMEDIATE")
+        with self.read() as db, _transaction(db):
             yield db
 
     def query(
@@ -117,5 +111,47 @@ class Store:
         with self.write() as db:
             db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
 
+    def _format_version(self, db: sqlite3.Connection) -> int:
+        version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise WorkbenchError(
+                f"{self.root} has format version {version}, from a newer release; this one "
+                f"reads up to version {FORMAT_VERSION}. Upgrade the workbench to open it."
+            )
+        return version
+
+    def _migrate(self, db: sqlite3.Connection) -> None:
+        """Run the missing steps and record the new version, all in one transaction."""
+        with _transaction(db):
+            # Another process may have migrated while this one waited for the write lock.
+            for version in range(self._format_version(db) + 1, FORMAT_VERSION + 1):
+                with _forbidding_commits(db):
+                    MIGRATIONS[version](db, self.root)
+                db.execute(f"PRAGMA user_version = {version}")
+
     def _lock(self, job: str) -> FileLock:
         return FileLock(self.root / "scratch" / f"{job}.lock")
+
+
+@contextmanager
+def _transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """Hold the database's write lock. Commit at the end of the block, or roll back if it raises."""
+    with db:
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA cache_size = -300000")  # up to 300 MB, for a million venues' indexes
+        db.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def _forbidding_commits(db: sqlite3.Connection) -> Iterator[None]:
+    """Make a commit fail with "not authorized". `executescript`, for one, commits unasked."""
+
+    def authorize(action: int, *_: str | None) -> int:
+        return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_TRANSACTION else sqlite3.SQLITE_OK
+
+    db.set_authorizer(authorize)
+    try:
+        yield
+    finally:
+        db.set_authorizer(None)
