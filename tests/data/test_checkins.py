@@ -4,7 +4,7 @@ import pytest
 
 from tests import town
 from workbench import WorkbenchError, Workspace
-from workbench.data import venues
+from workbench.data import checkin_store, venues
 from workbench.data.checkins import partitions
 
 
@@ -131,6 +131,15 @@ def test_a_deleted_user_is_in_no_file_and_does_not_come_back(workspace, write):
         )
         assert b"leaver" not in content, file
     assert "stayer" in workspace.rejected_file(1).read_text()
+
+
+def test_a_users_venues_are_reported_before_their_check_ins_go(workspace, write):
+    workspace.import_files("checkins", write("c.csv", csv(MONDAY, "b,50,10,,u6", "c,50,10,,u7")))
+    calls = []
+    checkin_store.forget_user(
+        workspace.store, "u6", on_found=lambda ids: calls.append((ids, days(workspace)))
+    )
+    assert calls == [(["a", "b"], [6])]
 
 
 @pytest.mark.parametrize("order", [("venues", "checkins"), ("checkins", "venues")])

@@ -162,8 +162,14 @@ def take_back(store: Store, import_id: int) -> None:
         _rewrite(store, work, log[log.id != import_id], (log.id > import_id) & (log.known > 0))
 
 
-def forget_user(store: Store, user_id: str) -> int:
-    """Delete a user's check-ins from every file, and count them."""
+def forget_user(
+    store: Store, user_id: str, *, on_found: Callable[[list[str]], None] | None = None
+) -> int:
+    """Delete a user's check-ins from every file, and count them.
+
+    If the user has check-ins, `on_found` is called with the ids of their venues. That happens
+    before anything is deleted, and while the import lock is held.
+    """
     theirs = f"user_id = {duck.text(user_id)}"
     with imports.changing_imports(store) as (work, _):
         log = imports.live_imports(store, "checkins")
@@ -174,6 +180,10 @@ def forget_user(store: Store, user_id: str) -> int:
 
         deleted = sum(count([folder / ROWS_FILE]) for folder in log.path)
         holds_them = pd.Series([count(_files(folder)) > 0 for folder in log.path], dtype=bool)
+        if on_found and holds_them.any():
+            stored = duck.parquet([file for folder in log.path for file in _files(folder)])
+            found = work.sql(f"SELECT DISTINCT venue_id FROM {stored} WHERE {theirs} ORDER BY 1")
+            on_found([venue_id for (venue_id,) in found.fetchall()])
         for folder in log.path:
             _forget_in_rejected(folder / REJECTED_FILE, user_id)
         _rewrite(store, work, log, holds_them, without_user=user_id)
