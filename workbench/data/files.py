@@ -12,6 +12,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from workbench.errors import WorkbenchError
 
+DRAFT_PREFIX = ".writing-"
+"""How the name of a folder starts while `replacing` writes in it."""
+
 _DISK_ERRORS = (
     OSError,
     sqlite3.OperationalError,
@@ -33,11 +36,11 @@ def explaining_disk_errors(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, prefix: str = DRAFT_PREFIX) -> Iterator[Path]:
     """Lend a path to write a file or folder at, which becomes `path` if the block succeeds."""
     with (
         explaining_disk_errors(path),
-        TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder,
+        TemporaryDirectory(prefix=prefix, dir=path.parent) as folder,
     ):
         draft = Path(folder, path.name)
         yield draft

@@ -2,14 +2,14 @@
 
 An import writes its files into a folder of its own, which counts for nothing until one short
 transaction lists it in the log. Folders that the log does not list, whether from a failure, a kill
-or a take-back, are swept away. So readers never wait, and never see half an import.
+or a take-back, are deleted. So readers never wait, and never see half an import.
 """
 
 import hashlib
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from workbench.data.reading.formats import naming, open_table
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.rows import Rows, parse_rows
 from workbench.data.reading.table import UnreadableError
-from workbench.data.store import Store, now
+from workbench.data.store import IMPORT_FOLDERS, Store, now
 from workbench.errors import WorkbenchError
 from workbench.workers import Progress
 
@@ -31,10 +31,16 @@ ROWS_FILE = "rows.parquet"
 REJECTED_FILE = "rejected.csv"
 NOUNS = {"checkins": "check-ins"}
 
+_INVENTORY = "imports/inventory.txt"
+"""The folders that the log listed when the last change ended. It is absent during a change."""
+_READ_AGAIN = ("venues", "labels")
+"""The same file of these kinds can bring news a second time, if the workspace has changed."""
+_SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
+
 
 @dataclass(frozen=True)
 class Imported:
-    """What came of one file."""
+    """The result of importing one file."""
 
     kind: Kind
     file: str
@@ -84,20 +90,19 @@ Stage = Callable[[Rows, Path], Staged]
 @contextmanager
 def changing_imports(store: Store) -> Iterator[tuple[duck.Duck, Path]]:
     """Take the import lock, and lend a DuckDB database and a scratch folder."""
+    store.require_writable()
     with store.exclusive("import") as scratch:
+        _refuse_if_log_is_outdated(store)
+        (store.root / _INVENTORY).unlink(missing_ok=True)
         try:
             with duck.connect(scratch) as work:
                 yield work, scratch
         finally:
-            listed = set(
-                store.query("SELECT folder FROM imports WHERE taken_back_at IS NULL").folder
-            )
-            for folder in store.root.glob(f"imports/{'[0-9a-f]' * 32}"):
-                if folder.name not in listed:
-                    shutil.rmtree(folder)
+            _delete_unlisted_folders(store)
 
 
 def new_folder(store: Store) -> Path:
+    """A folder for one import's files, which is deleted again unless the log comes to list it."""
     folder = store.root / "imports" / uuid4().hex
     folder.mkdir(parents=True)
     return folder
@@ -121,13 +126,12 @@ def import_files(
         for n, path in enumerate(paths):
             with naming(path, options):
                 table = open_table(path, kind, options, scratch)
-                digest = _digest(path, options)
+                digest = _identify(path, options, seen)
                 outcomes.append(Imported(kind, path.name))
-                # A venue or label file can have news the second time: what it names has changed.
-                if digest in seen and kind not in ("venues", "labels"):
+                if digest in seen and kind not in _READ_AGAIN:
                     continue
-                own = partial(_progress_in_file, progress, n, len(paths))
-                rows = parse_rows(work, table, kind, options, progress=own)
+                file_progress = partial(_progress_in_file, progress, n, len(paths))
+                rows = parse_rows(work, table, kind, options, progress=file_progress)
                 folder = new_folder(store)
                 staged = stage(rows, folder)
                 _refuse_if_all_bad(rows)
@@ -140,11 +144,13 @@ def import_files(
         with store.write() as db:
             for n, (staged, digest, folder) in waiting.items():
                 counts = staged.added, staged.known, sum(outcomes[n].rejected.values())
-                (import_id,) = db.execute(
-                    "INSERT INTO imports VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL) "
-                    "RETURNING id",
+                import_id = db.execute(
+                    """INSERT INTO imports
+                    (kind, file, digest, folder, added, known, rejected, author, at)
+                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                     [kind, outcomes[n].file, digest, folder.name, *counts, author, now()],
-                ).fetchone()
+                ).lastrowid
+                assert import_id is not None
                 staged.commit(db, import_id)
                 outcomes[n] = replace(outcomes[n], id=import_id)
     return outcomes
@@ -159,6 +165,7 @@ def live_imports(store: Store, kind: Kind) -> pd.DataFrame:
 
 
 def stored_files(store: Store, kind: Kind) -> list[Path]:
+    """The Parquet files that hold the imported rows of one kind, oldest first."""
     with store.read() as db:
         folders = db.execute(
             """SELECT folder FROM imports
@@ -182,15 +189,48 @@ def mark_taken_back(db: sqlite3.Connection, import_id: int) -> None:
     db.execute("UPDATE imports SET taken_back_at = ? WHERE id = ?", [now(), import_id])
 
 
+def _refuse_if_log_is_outdated(store: Store) -> None:
+    """With an older or a foreign database in its place, good imports would look like leftovers."""
+    inventory = store.root / _INVENTORY
+    expected = set(inventory.read_text(encoding="ascii").split()) if inventory.exists() else set()
+    present = {folder.name for folder in store.root.glob(IMPORT_FOLDERS)}
+    if unknown := (expected & present) - set(store.query("SELECT folder FROM imports").folder):
+        raise WorkbenchError(
+            f"{store.database} is older than the files beside it, or from another workspace: it "
+            f"does not list {', '.join(sorted(unknown))} in {inventory.parent}. Put the right "
+            "database back, or move those folders out of the workspace. Nothing was changed."
+        )
+
+
+def _delete_unlisted_folders(store: Store) -> None:
+    listed = set(store.query("SELECT folder FROM imports WHERE taken_back_at IS NULL").folder)
+    for folder in store.root.glob(IMPORT_FOLDERS):
+        if folder.name not in listed:
+            shutil.rmtree(folder)
+    with suppress(OSError):  # the change is committed by now, so a full disk must not fail it
+        (store.root / _INVENTORY).write_text("\n".join(sorted(listed)), encoding="ascii")
+
+
 def _progress_in_file(progress: Progress, n: int, files: int, done: float, step: str) -> None:
     progress((n + done) / files, step)
 
 
-def _digest(path: Path, options: ReadOptions) -> str:
-    """Identifies the content of a file, or of the layer of it that was asked for."""
-    digest = hashlib.sha256(repr(options.layer).encode())
+def _identify(path: Path, options: ReadOptions, logged: set[str]) -> str:
+    """The digest that a file is logged under. A Shapefile's covers all of its parts."""
+    digest = _digest(path, repr(options.layer))
+    # Release 0.1.0 logged a Shapefile under the digest of its .shp alone.
+    if path.suffix.lower() != ".shp" or digest in logged:
+        return digest
+    for ending in _SHAPEFILE_PARTS:
+        spellings = path.with_suffix(ending), path.with_suffix(ending.upper())
+        if part := next(filter(Path.is_file, spellings), None):
+            digest = _digest(part, digest + ending)
+    return digest
+
+
+def _digest(path: Path, prefix: str) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: digest).hexdigest()
+        return hashlib.file_digest(file, lambda: hashlib.sha256(prefix.encode())).hexdigest()
 
 
 def _refuse_if_all_bad(rows: Rows) -> None:

@@ -1,6 +1,8 @@
-"""A workspace folder: its database, its format version and its lock."""
+"""A workspace folder: its database, its format version and its locks."""
 
 import json
+import logging
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -16,13 +19,22 @@ from filelock import FileLock
 
 from workbench.data.files import explaining_disk_errors, replacing
 from workbench.data.migrations import FORMAT_VERSION, MIGRATIONS
+from workbench.data.private_copy import log_of, private_copy
 from workbench.errors import WorkbenchError
+
+IMPORT_FOLDERS = f"imports/{'[0-9a-f]' * 32}"
+"""A glob pattern for the folders that imports are stored in."""
 
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _WAIT_FOR_WRITER_S = 600
+_PAGE_BYTES = 4096  # SQLite's default
+_DAMAGE_ERRORS = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+
+_log = logging.getLogger(__name__)
 
 
 def now() -> str:
+    """The time in UTC, as the database stores it."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
@@ -35,6 +47,8 @@ def among(column: str, values: Iterable[str] | None) -> tuple[str, list[str]]:
 
 @dataclass(frozen=True)
 class Store:
+    """The way in to a workspace's folder. It holds nothing open between calls."""
+
     root: Path
 
     @property
@@ -48,33 +62,44 @@ class Store:
         """Make the workspace, unless it is there."""
         with explaining_disk_errors(self.root):
             self.root.mkdir(parents=True, exist_ok=True)
-        if self.exists():
-            return
-        with self._lock("create"):
-            if not self.exists():
-                with replacing(self.database) as draft, closing(sqlite3.connect(draft)) as db:
-                    db.executescript(f"{_SCHEMA.read_text()} PRAGMA user_version={FORMAT_VERSION}")
+            if self.exists():
+                return
+            with self._file_lock("create"):
+                self._refuse_if_database_is_lost()
+                if not self.exists():
+                    with replacing(self.database) as draft, closing(sqlite3.connect(draft)) as db:
+                        schema = _SCHEMA.read_text(encoding="utf-8")
+                        db.executescript(f"{schema} PRAGMA user_version = {FORMAT_VERSION}")
+
+    def is_writable(self) -> bool:
+        return os.access(self.root, os.W_OK) and os.access(self.database, os.W_OK)
+
+    def require_writable(self) -> None:
+        self._require_database()
+        if not self.is_writable():
+            raise WorkbenchError(
+                f"The workspace at {self.root} is read-only, so nothing was changed. "
+                "`workbench backup` makes a copy that can be changed."
+            )
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
-        """A connection to the database, whose rows can be indexed by column name."""
-        if not self.exists():
-            raise WorkbenchError(
-                f"There is no workspace at {self.root}. Start one with `workbench import`, "
-                "or name another with --workspace."
-            )
-        with (
-            explaining_disk_errors(self.root),
-            closing(sqlite3.connect(self.database, _WAIT_FOR_WRITER_S, isolation_level=None)) as db,
-        ):
-            db.row_factory = sqlite3.Row
-            if self._format_version(db) < FORMAT_VERSION:
-                self._migrate(db)
-            yield db
+        """A connection to the database in the current format. Rows are indexed by column name."""
+        self._require_database()
+        with explaining_disk_errors(self.root), self._explaining_damage():
+            self._refuse_if_cut_short()
+            copy = None if self.is_writable() else private_copy(self.database)
+            path = copy.database if copy else self.database
+            with closing(sqlite3.connect(path, _WAIT_FOR_WRITER_S, isolation_level=None)) as db:
+                db.row_factory = sqlite3.Row
+                if self._format_version(db) < FORMAT_VERSION:
+                    self._migrate(db)
+                yield db
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """One transaction, which is on disk when the block ends and undone if it raises."""
+        self.require_writable()
         with self.read() as db, _transaction(db):
             yield db
 
@@ -85,34 +110,95 @@ class Store:
         with self.read() as db:
             db.row_factory = None
             read = partial(pd.read_sql_query, sql, db, params=parameters)
-            if types is None:
-                return read()
-            return pd.concat(read(dtype=types, chunksize=50_000), ignore_index=True)
+            try:
+                if types is None:
+                    return read()
+                return pd.concat(read(dtype=types, chunksize=50_000), ignore_index=True)
+            except pd.errors.DatabaseError as error:
+                # Only SQLite's own error tells a damaged file or a full disk from a wrong query.
+                raise error.__cause__ or error from None
 
     @contextmanager
     def exclusive(self, job: str) -> Iterator[Path]:
-        """Wait until no other process is doing `job`, and lend an empty folder to do it in."""
-        with self.read():
+        """Wait until nobody else is doing `job`, and lend an empty folder to do it in.
+
+        A thread that is doing the job may ask again, and gets the same folder as it is. In a
+        read-only workspace a job can only read, so it waits for nobody.
+        """
+        with self.read():  # a workspace that cannot be opened is left untouched
             scratch = self.root / "scratch" / job
-        with explaining_disk_errors(self.root), self._lock(job):
-            shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left behind
-            scratch.mkdir(parents=True)
-            try:
-                yield scratch
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+        if not os.access(self.root, os.W_OK):
+            with explaining_disk_errors(self.root), TemporaryDirectory() as folder:
+                yield Path(folder)
+        elif self.is_doing(job):
+            yield scratch
+        else:
+            with explaining_disk_errors(self.root), self._file_lock(job):
+                shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left behind
+                scratch.mkdir(parents=True)
+                try:
+                    yield scratch
+                finally:
+                    shutil.rmtree(scratch, ignore_errors=True)
+
+    def is_doing(self, job: str) -> bool:
+        """Whether this thread is inside `exclusive(job)`."""
+        return self._file_lock(job).is_locked
 
     def fact(self, name: str) -> str | None:
+        """One of the single values that the workspace keeps by name."""
         with self.read() as db:
             row = db.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()
         return None if row is None else str(row["value"])
 
     def set_fact(self, name: str, value: str) -> None:
         with self.write() as db:
-            db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
+            db.execute("INSERT OR REPLACE INTO facts (name, value) VALUES (?, ?)", [name, value])
+
+    def _require_database(self) -> None:
+        if not self.exists():
+            self._refuse_if_database_is_lost()
+            raise WorkbenchError(
+                f"There is no workspace at {self.root}. Start one with `workbench import`, "
+                "or name another with --workspace."
+            )
+
+    def _refuse_if_database_is_lost(self) -> None:
+        """A new database would list none of the stored imports, so they would be deleted."""
+        has_data = any(self.root.glob(IMPORT_FOLDERS)) or any(self.root.glob("runs/*/run.json"))
+        if has_data and not self.exists():
+            raise WorkbenchError(
+                f"{self.root} holds imports or runs, but its {self.database.name} is missing. "
+                "Put that file back, restore a backup, or name another folder with --workspace. "
+                "Nothing was changed."
+            )
+
+    def _refuse_if_cut_short(self) -> None:
+        """SQLite takes an empty file for a new database, and reads a page's lost end as zeros."""
+        size = self.database.stat().st_size
+        # A full disk can leave part of a page, which the log then still holds.
+        if size == 0 or (size % _PAGE_BYTES and not log_of(self.database).exists()):
+            raise self._damaged("it has been cut short")
+
+    @contextmanager
+    def _explaining_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE_ERRORS):
+                raise self._damaged(str(error)) from error
+            raise
+
+    def _damaged(self, cause: str) -> WorkbenchError:
+        return WorkbenchError(
+            f"{self.database} is damaged: {cause}. Restore the workspace from a backup. "
+            "Nothing was changed."
+        )
 
     def _format_version(self, db: sqlite3.Connection) -> int:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if version < 1:
+            raise self._damaged("it is not a workspace's database")
         if version > FORMAT_VERSION:
             raise WorkbenchError(
                 f"{self.root} has format version {version}, from a newer release; this one "
@@ -125,12 +211,13 @@ class Store:
         with _transaction(db):
             # Another process may have migrated while this one waited for the write lock.
             for version in range(self._format_version(db) + 1, FORMAT_VERSION + 1):
+                _log.info("Migrating %s to format %d.", self.root, version)
                 with _forbidding_commits(db):
                     MIGRATIONS[version](db, self.root)
                 db.execute(f"PRAGMA user_version = {version}")
 
-    def _lock(self, job: str) -> FileLock:
-        return FileLock(self.root / "scratch" / f"{job}.lock")
+    def _file_lock(self, job: str) -> FileLock:
+        return FileLock(self.root / "scratch" / f"{job}.lock", is_singleton=True)
 
 
 @contextmanager
