@@ -1,7 +1,8 @@
 """Who is acting, and what their role allows."""
 
 import getpass
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import IntEnum
 from fnmatch import fnmatchcase
 
@@ -19,14 +20,23 @@ class Role(IntEnum):
 
 @dataclass(frozen=True)
 class Person:
+    """Somebody who acts on a workspace. `role` is the one they had when they were admitted."""
+
     name: str
     role: Role = Role.ENGINEER
+    look_up_role: Callable[[], Role] | None = field(default=None, compare=False, repr=False)
+    """Gives their role as it is now, or raises an error if their login has ended."""
 
     def require(self, role: Role) -> None:
-        if self.role < role:
+        """Raise an error unless the person has this role, or a higher one, at this moment.
+
+        The app's callbacks and downloads run long after the page that made them was drawn.
+        """
+        present_role = self.look_up_role() if self.look_up_role else self.role
+        if present_role < role:
             raise WorkbenchError(
                 f"That takes the {role.name.lower()} role, and {self.name} has the "
-                f"{self.role.name.lower()} role."
+                f"{present_role.name.lower()} role."
             )
 
 

@@ -4,11 +4,20 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from workbench.errors import WorkbenchError
 
@@ -29,13 +38,18 @@ class Access(_Section):
 
     login: Literal["none", "oidc", "proxy"] = "none"
     header: str = "X-Forwarded-Email"
+    """The header in which a proxy names the visitor."""
+    proxies: tuple[IPvAnyNetwork, ...] = ()
+    """The addresses, beside this machine's loopback, from which that header is believed."""
+    assume_verified_emails: bool = False
+    """Whether to accept an email when the OIDC provider does not say if it is verified."""
     annotators: tuple[str, ...] = ()
     reviewers: tuple[str, ...] = ()
     engineers: tuple[str, ...] = ()
 
 
 class Recipe(_Section):
-    """Everything that a run depends on, beside the data. A run stores its own."""
+    """The settings that training depends on. Each run stores those that it was trained with."""
 
     radius_m: Metres = 50
     eps_m: tuple[Metres, ...] = (3, 5, 7, 10, 14, 20, 28, 40, 56, 80)
@@ -49,7 +63,10 @@ class Recipe(_Section):
     until: date | None = None
     """Days in UTC, both included. Check-ins without a time are outside any window."""
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
-    """By how much better must be likelier than worse. By default, chosen on validation."""
+    """Move a pin only if better is likelier than worse by this much.
+
+    By default, it is chosen on the validation venues.
+    """
     folds: Annotated[int, Field(ge=2, le=20)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
@@ -68,23 +85,26 @@ class Recipe(_Section):
 
 
 class Settings(Recipe):
+    """All of settings.toml: the training settings, and those of the app."""
+
     tiles: bool = True
     tile_url: Annotated[str, Field(pattern=r"^https?://.*\{z\}")] | None = None
     tile_credit: str = ""
     second_opinion_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     lease_minutes: Annotated[float, Field(gt=0)] = 15
     timezone: str = "UTC"
-    """For the hours that the Places page shows."""
+    """The time zone of the hours that the Places page shows."""
     access: Access = Access()
 
     @field_validator("timezone")
     @classmethod
     def _check_zone(cls, name: str) -> str:
-        if name not in available_timezones():
+        if name not in _time_zones():
             raise ValueError("use a name such as Europe/Helsinki")
         return name
 
     def recipe(self, **changes: Any) -> Recipe:
+        """The training settings, with `changes` overruling the file."""
         with _explaining("Cannot train with these settings"):
             return Recipe(**self.model_dump(include=set(Recipe.model_fields)) | changes)
 
@@ -97,17 +117,23 @@ def read_settings(path: Path) -> Settings:
         return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
 
 
+@cache
+def _time_zones() -> set[str]:
+    """Listing them walks a folder, and the settings are read again at every action."""
+    return available_timezones()
+
+
 @contextmanager
 def _explaining(subject: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        faults = (": ".join([*map(str, f["loc"]), _plainly(f["msg"])]) for f in error.errors())
+        faults = (": ".join([*map(str, f["loc"]), _reword(f["msg"])]) for f in error.errors())
         raise WorkbenchError(f"{subject}: {'; '.join(faults)}.") from error
     except ValueError as error:
         raise WorkbenchError(f"{subject} is not valid TOML: {error}.") from error
 
 
-def _plainly(message: str) -> str:
+def _reword(message: str) -> str:
     message = message.replace("Extra inputs are not permitted", "there is no such setting")
     return message.removeprefix("Value error, ").removeprefix("Input ")

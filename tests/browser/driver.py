@@ -23,11 +23,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for_port(port, process):
+def wait_for_port(port, process, host="127.0.0.1"):
     for _ in range(3000):  # a new installation compiles its kernels first
         assert process.poll() is None, "the server exited"
         with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
+            if probe.connect_ex((host, port)) == 0:
                 return
         time.sleep(0.1)
     raise TimeoutError(f"nothing listens on port {port}")
@@ -68,7 +68,8 @@ class Visitor:
         self.url, self.outside, self.errors = url, [], []
         self.context = browser.new_context(viewport={"width": 1366, "height": 768}, **context)
         self.context.set_default_timeout(PATIENCE_MS)
-        self.context.route(lambda to: urlparse(to).hostname != "127.0.0.1", self._stop)
+        local_hosts = ("127.0.0.1", urlparse(url).hostname)
+        self.context.route(lambda to: urlparse(to).hostname not in local_hosts, self._stop)
         if name:
             self.context.add_cookies([{"name": "workbench_name", "value": name, "url": url}])
         self.new_tab()

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import logging
 import sys
 
 from workbench.cli import data, pins, places, serving  # noqa: F401 - each adds its commands
@@ -11,6 +12,7 @@ from workbench.errors import WorkbenchError
 
 
 def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     try:
         app()
     except WorkbenchError as error:

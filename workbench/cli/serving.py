@@ -1,5 +1,6 @@
 """Commands that run the app."""
 
+import logging
 import os
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +13,10 @@ from workbench.cli.frame import app, open_workspace
 if TYPE_CHECKING:
     from workbench.workspace import Workspace
 
-Port = Annotated[int, Option(min=1, max=65535)]
+Port = Annotated[int, Option(min=1, max=65535, help="The port to listen on.")]
+Address = Annotated[
+    str, Option(help="The address to listen on. One that other machines can reach needs a login.")
+]
 Tiles = Annotated[bool, Option(help="Fetch base-map tiles, the app's only outside request.")]
 
 
@@ -39,7 +43,7 @@ def demo(
 def serve(
     context: typer.Context,
     port: Port = 8501,
-    address: Annotated[str, Option(help="Any but a loopback one needs a login.")] = "127.0.0.1",
+    address: Address = "127.0.0.1",
     tiles: Tiles = True,
 ) -> None:
     """Run the app."""
@@ -49,6 +53,7 @@ def serve(
 def _serve(workspace: "Workspace", address: str, port: int, tiles: bool, *, browse: bool) -> None:
     from workbench.ui.server import run_server
 
+    logging.getLogger("workbench").setLevel(logging.INFO)
     if not tiles:
         os.environ["WORKBENCH_TILES"] = "off"
     run_server(workspace, address, port, browse=browse)

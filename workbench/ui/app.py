@@ -1,14 +1,15 @@
 """The app's frame: who is here, and which pages their role opens."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from workbench.people import Role
-from workbench.ui import identity, text
+from workbench.ui import downloads, identity, text
+from workbench.ui.network import check_exposure
 from workbench.ui.pages import data, disputes, label, places, progress, results, review, train
-from workbench.ui.server import check_exposure
 from workbench.workspace import Workspace
 
 _PAGES = [
@@ -24,17 +25,17 @@ _PAGES = [
 
 
 def main() -> None:
+    """Draw the app. Streamlit calls this again after every interaction."""
     st.set_page_config("Pin workbench", "📍", layout="wide")
     st.html("<style>.stMainBlockContainer { padding-inline: 1.5rem }</style>")
     with text.showing_errors():
         workspace = Workspace(os.environ.get("WORKBENCH_WORKSPACE", "workspace"))
-        access = workspace.settings.access
-        check_exposure(st.get_option("server.address"), access)
+        check_exposure(st.get_option("server.address"), workspace.settings.access)
         workspace.store.create()
-        workspace.person = identity.current_person(access)
+        workspace.person = identity.current_person(workspace)
         pages = [
             st.Page(
-                partial(show, workspace),
+                partial(_show_page, show, workspace, role),
                 title=title,
                 icon=f":material/{icon}:",
                 url_path=title.lower(),
@@ -43,3 +44,8 @@ def main() -> None:
             if workspace.person.role >= role
         ]
         st.navigation(pages, position="top").run()
+
+
+def _show_page(show: Callable[[Workspace], None], workspace: Workspace, role: Role) -> None:
+    downloads.restrict(workspace.person, role)
+    show(workspace)

@@ -2,39 +2,56 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import quote, unquote
 
 import streamlit as st
 
+from workbench.data.store import Store
 from workbench.errors import WorkbenchError
-from workbench.people import Person, admit, local_user
+from workbench.people import Person, Role, admit, local_user
 from workbench.settings import Access
 from workbench.ui import text
+from workbench.ui.network import check_proxy
+from workbench.ui.oidc import Login, LoginEndedError
+from workbench.workspace import Workspace
 
 _COOKIE = "workbench_name"
 
+_Admission = Callable[[Access], Person]
+"""Admits one visitor under the settings that it is given, or raises an error that says why not.
 
-def current_person(access: Access) -> Person:
-    """Asked on every run of a page, so that a changed role holds from the next action."""
+It holds what it needs of the tab, because downloads are made in a thread that has no tab.
+"""
+
+
+def current_person(workspace: Workspace) -> Person:
+    """The visitor, whose `require` reads the roles and checks the login again at every call."""
+    access = workspace.settings.access
     match access.login:
         case "none":
-            remembered = unquote(st.context.cookies.get(_COOKIE, ""))
-            return Person(st.session_state.get("name") or remembered or local_user().name)
+            admission = _by_typed_name()
         case "proxy":
-            names = st.context.headers.get_all(access.header)
-            if len(names) != 1 or not names[0]:
-                raise WorkbenchError(f"Open the app through its proxy, which sets {access.header}.")
-            return admit(names[0], access)
+            admission = _by_proxy()
         case "oidc":
-            return _logged_in(access)
+            admission = _by_oidc(workspace.store, access)
+
+    def look_up_role() -> Role:
+        present_access = workspace.settings.access
+        if (present_access.login, present_access.header) != (access.login, access.header):
+            raise WorkbenchError("The way to log in has changed. Reload the page.")
+        return admission(present_access).role
+
+    person = admission(access)
+    return Person(person.name, person.role, look_up_role)
 
 
 def show_person(person: Person, access: Access, on_rename: Callable[[str], None]) -> None:
-    """The name that work is recorded under, with a way to change it or to log out."""
+    """Show the name that work is recorded under, with a way to change it or to log out."""
     if access.login != "none":
         text.caption(f"{person.name}, {person.role.name.lower()}")
         if access.login == "oidc":
-            st.button("Log out", on_click=st.logout, type="tertiary")
+            st.button("Log out", on_click=st.session_state.log_out, type="tertiary")
         return
 
     def rename() -> None:
@@ -51,17 +68,56 @@ def show_person(person: Person, access: Access, on_rename: Callable[[str], None]
         )
 
 
-def _logged_in(access: Access) -> Person:
+def _by_typed_name() -> _Admission:
+    remembered = unquote(st.context.cookies.get(_COOKIE, ""))
+    person = Person(st.session_state.get("name") or remembered or local_user().name)
+    return lambda access: person
+
+
+def _by_proxy() -> _Admission:
+    peer, headers = st.context.ip_address, st.context.headers
+
+    def admission(access: Access) -> Person:
+        check_proxy(peer, access)
+        names = headers.get_all(access.header)
+        if len(names) != 1 or not names[0]:
+            raise WorkbenchError(f"Open the app through its proxy, which sets {access.header}.")
+        return admit(names[0], access)
+
+    return admission
+
+
+def _by_oidc(store: Store, access: Access) -> _Admission:
+    """Ends the page with a way to log in, or out, if the visitor cannot be admitted."""
     if "is_logged_in" not in st.user:
         raise WorkbenchError("The login needs an [auth] section in .streamlit/secrets.toml.")
     if not st.user.is_logged_in:
-        st.title("Pin workbench")
-        st.button("Log in", on_click=st.login, type="primary")
-        st.stop()
+        _ask_to_log_in()
+    login = Login(st.user.to_dict())
+    st.session_state.log_out = partial(_log_out, login, store)
+
+    def admission(access: Access) -> Person:
+        return admit(login.email(store, access), access)
+
     try:
-        if not st.user.get("email") or st.user.get("email_verified") in (False, "false"):
-            raise WorkbenchError("The login provider gave no verified email address.")
-        return admit(str(st.user.email), access)
+        admission(access)
+    except LoginEndedError as error:
+        _ask_to_log_in(str(error))
     except WorkbenchError:
-        st.button("Log out", on_click=st.logout)
+        st.button("Log out", on_click=st.session_state.log_out)
         raise
+    return admission
+
+
+def _ask_to_log_in(*reasons: str) -> None:
+    st.title("Pin workbench")
+    text.notes(reasons)
+    st.button("Log in", on_click=st.login, type="primary")
+    st.stop()
+
+
+def _log_out(login: Login, store: Store) -> None:
+    try:
+        login.end(store)
+    finally:  # the browser forgets the login even if the workspace cannot be written
+        st.logout()

@@ -7,7 +7,7 @@ from workbench.ui import text
 
 
 def show_job(job: Job) -> bool:
-    """Show its progress, or why it ended badly, and say whether it is running."""
+    """Show a job's progress, or why it ended badly. Return whether it is running."""
     status = job.status()
     if status and status.is_active:
         _follow(job)
@@ -24,4 +24,6 @@ def _follow(job: Job) -> None:
     if status is None or not status.is_active:
         st.rerun()
     st.progress(status.done, status.message)
-    st.button("Cancel", on_click=job.cancel)
+    if st.button("Cancel"):
+        with text.showing_errors():
+            job.cancel()

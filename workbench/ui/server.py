@@ -1,6 +1,5 @@
 """Starting the app's server, with the settings of .streamlit/config.toml."""
 
-import ipaddress
 import os
 import socket
 import tomllib
@@ -8,10 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import streamlit as st
+from streamlit import net_util
 
 from workbench.bundled import STREAMLIT_CONFIG
 from workbench.errors import WorkbenchError
-from workbench.settings import Access
+from workbench.ui.network import check_exposure
 from workbench.workspace import Workspace
 
 
@@ -25,28 +25,20 @@ def run_server(workspace: Workspace, address: str, port: int, *, browse: bool) -
 
     config = dict(_flatten(tomllib.loads(STREAMLIT_CONFIG.read_text(encoding="utf-8"))))
     config |= {"server.address": address, "server.port": port}
+    if address not in ("0.0.0.0", "::"):
+        config["browser.serverAddress"] = f"[{address}]" if ":" in address else address
     config |= {"server.headless": not browse, "server.showEmailPrompt": False}
     # Behind a login the app may have any name. Without one, a page on another site must not be
     # able to reach it by pointing its own name at this machine.
     config["server.allowedHosts"] += [address if access.login == "none" else "*"]
     os.environ["WORKBENCH_WORKSPACE"] = str(workspace.path)
+    # Otherwise Uvicorn replaces a local proxy's address with its visitor's, and `check_proxy`
+    # would judge the wrong one.
+    os.environ["FORWARDED_ALLOW_IPS"] = ""
+    # When a page of another origin connects, Streamlit looks up this machine's addresses to compare
+    # it with, the public one from an outside service. No setting turns that off.
+    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
     st.App(_draw_page).run(config=config)
-
-
-def check_exposure(address: str | None, access: Access) -> None:
-    """Refuse to be reachable from other machines without a login."""
-    if access.login == "none" and not _is_loopback(address):
-        raise WorkbenchError(
-            f"Serving on {address or 'every address'} would open the workspace to anyone on the "
-            "network. Set up a login under [access] in settings.toml, or use 127.0.0.1."
-        )
-
-
-def _is_loopback(address: str | None) -> bool:
-    try:
-        return address == "localhost" or ipaddress.ip_address(address or "").is_loopback
-    except ValueError:
-        return False
 
 
 def _check_port(address: str, port: int) -> None:
