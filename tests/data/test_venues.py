@@ -83,7 +83,7 @@ def test_safegraphs_places_give_venues_and_venue_shapes(workspace, write):
     ]
     assert outcome.notes == [
         "1 lack a shape, and wait for it in the labeling queue.",
-        "For blocks from the streets, import those and then this again.",
+        "To get their blocks from the streets, import streets and then this file again.",
     ]
     assert outcome.added == 1
 

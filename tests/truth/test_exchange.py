@@ -140,7 +140,7 @@ def test_an_export_imports_back_unchanged(labelled, tmp_path, name):
     other = Workspace(tmp_path / "other")
     other.import_files("labels", tmp_path / name)
     ours, theirs = labelled.labels(), other.labels()
-    assert theirs.geom_equals_exact(ours.geometry, 1e-12).all()
+    assert theirs.normalize().geom_equals_exact(ours.normalize(), 1e-12).all()
     assert_geodataframe_equal(theirs.set_geometry(ours.geometry), ours)
     assert labelled.import_files("labels", tmp_path / name)[0].added == 0
 

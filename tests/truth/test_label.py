@@ -25,6 +25,12 @@ def test_faults(venue, block, fault):
     assert fault in found
 
 
+@pytest.mark.parametrize(("radius_m", "faults"), [(3995, 0), (4005, 1)])
+def test_a_round_shape_with_the_most_vertices_is_measured_across(radius_m, faults):
+    circle = degrees(shapely.Point(0, 0).buffer(radius_m, quad_segs=12_000))
+    assert len(Label(circle, circle).faults()) == faults
+
+
 def test_every_fault_is_told_at_once():
     assert len(Label(BOW_TIE, None).faults()) == 2
 

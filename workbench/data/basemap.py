@@ -15,16 +15,8 @@ from workbench.data import duck, imports
 from workbench.data.imports import ROWS_FILE, Staged
 from workbench.data.reading.rows import Rows
 from workbench.data.reading.shapes import read_shapes
+from workbench.data.road_classes import StreetClassifier
 from workbench.data.store import Store
-
-# OpenStreetMap's values of `highway` for ways that nobody would call the other side of the street.
-_NOT_STREETS = {
-    *("footway", "path", "steps", "cycleway", "bridleway", "corridor", "elevator", "platform"),
-    *("track", "construction", "proposed", "services", "rest_area", "raceway", "bus_stop"),
-}
-_STREETS_IF_NAMED = {"service", "pedestrian"}
-_NOT_STREET_SERVICES = {"alley", "driveway", "parking_aisle", "drive-through", "emergency_access"}
-_AT_GROUND_LEVEL = {"no", "f", "false", "0", "building_passage"}
 
 _CELLS_PER_DEGREE = 200
 
@@ -43,6 +35,8 @@ class Found:
 
 @dataclass(frozen=True)
 class BaseMap:
+    """The streets and buildings that a workspace has imported."""
+
     street_files: list[Path]
     building_files: list[Path]
 
@@ -51,7 +45,7 @@ class BaseMap:
         return cls(imports.stored_files(store, "streets"), imports.stored_files(store, "buildings"))
 
     def streets(self, bounds: geo.Bounds, *, dividing_only: bool = False) -> Shapes:
-        """Every way that reaches into the bounds, or only those that divide blocks."""
+        """Every line that reaches into the bounds, or only those that divide blocks."""
         condition = "divides" if dividing_only else "true"
         return _look_up(self.street_files, np.array([bounds], float), condition).of(0)
 
@@ -65,37 +59,64 @@ class BaseMap:
 
 
 def stage(kind: Literal["streets", "buildings"], rows: Rows, folder: Path) -> Staged:
+    """Write a file's streets or buildings into an import's folder, with neighbours together."""
     rows.duck.execute(
         """CREATE OR REPLACE TABLE placed (row BIGINT, z_order BIGINT, west DOUBLE, south DOUBLE,
             east DOUBLE, north DOUBLE, geometry BLOB, divides BOOLEAN)"""
     )
+    classifier = _street_classifier(rows) if kind == "streets" else None
     for piece in rows.pieces():
-        rows.duck.register("piece", _place(kind, rows, piece))
-        rows.duck.execute("INSERT INTO placed BY NAME FROM piece")
-    ((count,),) = rows.duck.execute(
-        f"""COPY (SELECT * EXCLUDE (row, z_order) FROM placed ORDER BY z_order, row)
-        TO {duck.text(folder / ROWS_FILE)} (ROW_GROUP_SIZE 2048)"""
-    ).fetchall()
-    return Staged(count)
-
-
-def _place(kind: str, rows: Rows, piece: str) -> pd.DataFrame:
-    features = read_shapes(rows, "line" if kind == "streets" else "polygon", piece)
-    shapes = features.geometry.to_numpy()
-    if kind == "buildings":
-        broken = ~shapely.is_valid(shapes)
-        shapes = shapes.copy()
-        shapes[broken] = shapely.make_valid(
-            shapes[broken], method="structure", keep_collapsed=False
+        table = (
+            _read_streets(rows, piece, classifier) if classifier else _read_buildings(rows, piece)
         )
-        flat = shapely.is_empty(shapes)
-        rows.reject(pd.Series("the shape has no area", features.index[flat]))
-        features, shapes = features[~flat], shapes[~flat]
-    table = pd.DataFrame(shapely.bounds(shapes), columns=["west", "south", "east", "north"])
-    table["geometry"] = shapely.to_wkb(shapes)
-    if kind == "streets":
-        table["divides"] = _divides_blocks(features).to_numpy()
-    return table.assign(row=features.index, z_order=geo.z_order(*geo.centres(shapes)))
+        rows.duck.register("piece", table)
+        rows.duck.execute("INSERT INTO placed BY NAME FROM piece")
+    rows.duck.execute(
+        f"""COPY (SELECT * EXCLUDE (row, z_order) FROM placed ORDER BY z_order, row, divides)
+        TO {duck.text(folder / ROWS_FILE)} (ROW_GROUP_SIZE 2048)"""
+    )
+    if classifier:
+        rows.notes.extend(classifier.summary())
+    return Staged(rows.count("fault IS NULL"))
+
+
+def _street_classifier(rows: Rows) -> StreetClassifier:
+    lines_by_class = rows.duck.sql(
+        "SELECT highway, count(*) FROM parsed WHERE highway IS NOT NULL GROUP BY highway"
+    ).fetchall()
+    return StreetClassifier.for_file(rows.columns.get("highway", ""), dict(lines_by_class))
+
+
+def _read_streets(rows: Rows, piece: str, classifier: StreetClassifier) -> pd.DataFrame:
+    """Every line, for the map. Of a line that is a street in part, that part is added as well."""
+    lines = read_shapes(rows, "line", piece)
+    streets = classifier.street_parts(lines)
+    is_whole = shapely.equals_exact(streets.to_numpy(), lines.geometry.to_numpy())
+    return pd.concat(
+        [
+            _with_bounds(lines.geometry).assign(divides=is_whole),
+            _with_bounds(streets[~is_whole].dropna()).assign(divides=True),
+        ]
+    )
+
+
+def _read_buildings(rows: Rows, piece: str) -> pd.DataFrame:
+    buildings = read_shapes(rows, "polygon", piece).geometry
+    shapes = buildings.to_numpy(copy=True)
+    invalid = ~shapely.is_valid(shapes)
+    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
+    is_empty = shapely.is_empty(shapes)
+    rows.reject(pd.Series("the shape has no area", buildings.index[is_empty]))
+    return _with_bounds(pd.Series(shapes, buildings.index)[~is_empty])
+
+
+def _with_bounds(shapes_by_row: pd.Series) -> pd.DataFrame:
+    shapes = shapes_by_row.to_numpy()
+    return pd.DataFrame(shapely.bounds(shapes), columns=["west", "south", "east", "north"]).assign(
+        geometry=shapely.to_wkb(shapes),
+        row=shapes_by_row.index,
+        z_order=geo.z_order(*geo.centres(shapes)),
+    )
 
 
 def take_back(store: Store, import_id: int) -> None:
@@ -103,35 +124,21 @@ def take_back(store: Store, import_id: int) -> None:
         imports.mark_taken_back(db, import_id)
 
 
-def _divides_blocks(ways: pd.DataFrame) -> pd.Series:
-    """Whether each way is a street at ground level. A way without tags is one."""
-
-    def tag(name: str) -> pd.Series:
-        packed = ways.other_tags.astype("str").str.extract(f'"{name}"=>"([^"]*)"', expand=False)
-        return ways[name].astype("str").fillna(packed).str.lower()
-
-    highway, off_ground = tag("highway"), pd.Series(False, ways.index)
-    for level in (tag("tunnel"), tag("bridge")):
-        off_ground |= level.notna() & ~level.isin(_AT_GROUND_LEVEL)
-    is_minor = highway.isin(_STREETS_IF_NAMED) & ways.name.isna()
-    is_minor |= highway.isin(_NOT_STREETS) | tag("service").isin(_NOT_STREET_SERVICES)
-    return ~is_minor & ~off_ground
-
-
 def _look_up(files: list[Path], boxes: Floats, condition: str) -> Found:
-    """A box that crosses the antimeridian finds shapes on both sides, moved to its own."""
+    """The shapes that meet each box. Those across the antimeridian are moved to the box's side."""
     shapes, box, shape = [np.empty(0, dtype=object)], [np.empty(0, int)], [np.empty(0, int)]
-    for turn, own in ((0, boxes[:, 0] < 360), (360, boxes[:, 2] > 179), (-360, boxes[:, 0] < -179)):
-        if files and own.any():
-            found = _read_around(files, boxes[own] - [turn, 0, turn, 0], condition)
+    boxes_by_turn = {0: boxes[:, 0] < 360, 360: boxes[:, 2] > 179, -360: boxes[:, 0] < -179}
+    for turn, wanted in boxes_by_turn.items():
+        if files and wanted.any():
+            found = _read_around(files, boxes[wanted] - [turn, 0, turn, 0], condition)
             found = shapely.transform(found, partial(np.add, [turn, 0])) if turn else found
-            pairs = shapely.STRtree(found).query(shapely.box(*boxes[own].T))
-            box.append(np.flatnonzero(own)[pairs[0]])
+            pairs = shapely.STRtree(found).query(shapely.box(*boxes[wanted].T))
+            box.append(np.flatnonzero(wanted)[pairs[0]])
             shape.append(pairs[1] + sum(map(len, shapes)))
             shapes.append(found)
-    owner, index = np.concatenate(box), np.concatenate(shape)
-    order = np.lexsort([index, owner])
-    offsets = np.searchsorted(owner[order], np.arange(len(boxes) + 1))
+    box_of_match, index = np.concatenate(box), np.concatenate(shape)
+    order = np.lexsort([index, box_of_match])
+    offsets = np.searchsorted(box_of_match[order], np.arange(len(boxes) + 1))
     return Found(np.concatenate(shapes), offsets, index[order])
 
 

@@ -1,5 +1,7 @@
 """Writing a table in the format that its file name asks for."""
 
+import re
+from io import BytesIO
 from pathlib import Path
 
 import geopandas as gpd
@@ -10,7 +12,12 @@ from workbench.errors import WorkbenchError
 from workbench.geo import WGS84
 
 TABLES = (".csv", ".csv.gz", ".tsv", ".parquet")
-_GEOGRAPHIC = (".geojson", ".gpkg")
+_LAYER_OPTIONS: dict[str, dict[str, object]] = {
+    # By default GDAL's RFC 7946 mode rounds to 7 decimals, and labels would not import back equal.
+    ".geojson": {"driver": "GeoJSON", "RFC7946": "YES", "COORDINATE_PRECISION": 15},
+    ".gpkg": {"driver": "GPKG"},
+}
+_GEOGRAPHIC = tuple(_LAYER_OPTIONS)
 
 
 def check_output(path: Path, endings: tuple[str, ...] = TABLES + _GEOGRAPHIC) -> None:
@@ -22,7 +29,10 @@ def check_output(path: Path, endings: tuple[str, ...] = TABLES + _GEOGRAPHIC) ->
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write `table`, whole or not at all. Its geometry, or its `lat` and `lon`, go on maps."""
+    """Write `table` whole or not at all, in the format of the name's ending.
+
+    In GeoJSON and GeoPackage, a table without a geometry gets points from its `lat` and `lon`.
+    """
     check_output(path)
     name = path.name.lower()
     has_shapes = isinstance(table, gpd.GeoDataFrame)
@@ -33,7 +43,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             _write_layer(table if has_shapes else _as_points(table), draft)
         else:
             cells = table.to_wkt(rounding_precision=-1) if has_shapes else table
-            as_plain_text(cells).to_csv(draft, index=False, sep="\t" if ".tsv" in name else ",")
+            separator = "\t" if name.endswith(".tsv") else ","
+            as_plain_text(cells).to_csv(draft, index=False, sep=separator)
 
 
 def as_plain_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -49,8 +60,8 @@ def as_plain_text(table: pd.DataFrame) -> pd.DataFrame:
     for column in table.select_dtypes("str"):
         cells = table[column]
         harmless = r"[-+@][\w.:+/=-]*" if column.endswith("_id") else r"[-+][\d.,]+"
-        runs = cells.str.match(r"[-=+@\t\r]") & ~cells.str.fullmatch(harmless)
-        table.loc[runs, column] = "'" + cells[runs]
+        is_formula = cells.str.match(r"[-=+@\t\r]") & ~cells.str.fullmatch(harmless)
+        table.loc[is_formula, column] = "'" + cells[is_formula]
     return table
 
 
@@ -61,5 +72,15 @@ def _as_points(table: pd.DataFrame) -> gpd.GeoDataFrame:
 
 
 def _write_layer(layer: gpd.GeoDataFrame, path: Path) -> None:
-    # A GeoPackage would otherwise turn every Polygon into a MultiPolygon once it holds one.
-    layer.to_file(path, layer=path.stem, index=False, promote_to_multi=False)
+    """GDAL writes to memory, because it overlooks a full disk and misreads some paths."""
+    name, ending = path.name.rsplit(".", 1)
+    content = BytesIO()
+    layer.to_file(
+        content,
+        layer=re.sub(r"^(\W|gpkg|sqlite_)+", "", name)
+        or "layer",  # GeoPackage forbids these starts
+        index=False,
+        promote_to_multi=False,  # or one MultiPolygon in a GeoPackage makes every Polygon one
+        **_LAYER_OPTIONS[f".{ending.lower()}"],
+    )
+    path.write_bytes(content.getbuffer())

@@ -8,6 +8,7 @@ from typing import Any, get_args
 import geopandas as gpd
 import pandas as pd
 import shapely
+from shapely.affinity import translate
 
 from workbench import geo
 from workbench.data import imports, venues
@@ -54,10 +55,11 @@ def as_features(labels: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 
 def take_back(store: Store, import_id: int) -> None:
+    """Undo a label import. Each venue that it touched gets back the label it had without it."""
     with imports.changing_imports(store), store.write() as db:
         imports.mark_taken_back(db, import_id)
-        theirs = db.execute("SELECT venue_id FROM revisions WHERE import_id = ?", [import_id])
-        for (venue_id,) in theirs.fetchall():
+        affected = db.execute("SELECT venue_id FROM revisions WHERE import_id = ?", [import_id])
+        for (venue_id,) in affected.fetchall():
             revisions.restate(db, venue_id)
         venues.drop_unnamed(db)
 
@@ -76,6 +78,7 @@ class LabelReader:
         self._uncommitted: dict[str, Revision] = {}
 
     def stage(self, rows: Rows, folder: Path) -> Staged:
+        """Check one file's labels, and prepare the revisions that its import will add."""
         features = self._read_features(rows)
         far = self._distance_faults(features[features.role == "venue"])
         by_venue: dict[str, list[Any]] = {}
@@ -85,13 +88,13 @@ class LabelReader:
         faults: dict[int, str] = {}
         new, known = [], 0
         with self.store.read() as db:
-            for venue_id, own in sorted(by_venue.items()):
+            for venue_id, its_features in sorted(by_venue.items()):
                 try:
-                    revision = self._revise(revisions.standing(db, venue_id), own)
+                    revision = self._revise(revisions.standing(db, venue_id), its_features)
                     if revision and venue_id in far:
                         raise InvalidLabelError([far[venue_id]])
                 except InvalidLabelError as error:
-                    faults |= {feature.Index: error.faults[0] for feature in own}
+                    faults |= {feature.Index: error.faults[0] for feature in its_features}
                     continue
                 new += [revision] if revision else []
                 known += revision is None
@@ -99,11 +102,13 @@ class LabelReader:
         self._uncommitted |= {revision.venue_id: revision for revision in new}
 
         if completed := sum(r.label.block_source == "adopted" for r in new):
-            rows.notes.append(f"{completed:,} have their block from the streets.")
+            rows.notes.append(f"{completed:,} of the labels got their block from the streets.")
         if begun := sum(r.action == "begin" for r in new):
             rows.notes.append(f"{begun:,} lack a shape, and wait for it in the labeling queue.")
             if not self._basemap.street_files:
-                rows.notes.append("For blocks from the streets, import those and then this again.")
+                rows.notes.append(
+                    "To get their blocks from the streets, import streets and then this file again."
+                )
 
         def commit(db: sqlite3.Connection, import_id: int) -> None:
             venues.register(db, (revision.venue_id for revision in new))
@@ -123,16 +128,21 @@ class LabelReader:
 
     def _distance_faults(self, features: pd.DataFrame) -> dict[str, str]:
         """Only check-ins can show a shape to be misplaced: a pin alone may be what is wrong."""
-        own = venues.snapshot(self.store, features.venue_id).venues.reindex(features.venue_id)
+        stored = venues.snapshot(self.store, features.venue_id).venues.reindex(features.venue_id)
         centres = pd.DataFrame(
-            {"lat": own.centre_lat.fillna(own.lat), "lon": own.centre_lon.fillna(own.lon)}
+            {
+                "lat": stored.centre_lat.fillna(stored.lat),
+                "lon": stored.centre_lon.fillna(stored.lon),
+            }
         )
         lat, lon = geo.centres(features.geometry.to_numpy())
         refuse_if_swapped(lat, lon, centres)
-        doubtful = geo.distance_m(lat, lon, own.centre_lat, own.centre_lon) > MAX_FROM_CHECKINS_M
+        is_far = (
+            geo.distance_m(lat, lon, stored.centre_lat, stored.centre_lon) > MAX_FROM_CHECKINS_M
+        )
         return {
             feature.venue_id: fault
-            for feature in features[doubtful].itertuples()
+            for feature in features[is_far].itertuples()
             if (fault := distance_fault(self.store, feature.venue_id, feature.geometry))
         }
 
@@ -141,9 +151,9 @@ class LabelReader:
         venue_id, first = features[0].venue_id, features[0]
         changes: dict[str, Any] = {}
         for role in ROLES:
-            if own := [feature for feature in features if feature.role == role]:
-                changes[role] = _one_shape(role, [feature.geometry for feature in own])
-                changes[f"{role}_source"] = _among(get_args(Source), own[0].source, "imported")
+            if parts := [feature for feature in features if feature.role == role]:
+                changes[role] = _one_shape(role, [feature.geometry for feature in parts])
+                changes[f"{role}_source"] = _one_of(get_args(Source), parts[0].source, "imported")
         earlier = [*standing.history, *filter(None, [self._uncommitted.get(venue_id)])]
         base = self._uncommitted.get(venue_id) or standing.to_edit
         is_known = any(_has_shapes(revision.label, changes) for revision in earlier)
@@ -166,7 +176,7 @@ class LabelReader:
             "label" if is_whole else "begin",
             first.author if isinstance(first.author, str) else self.author,
             label,
-            "targeted" if self.targeted else _among(get_args(Picked), first.picked, "imported"),
+            "targeted" if self.targeted else _one_of(get_args(Picked), first.picked, "imported"),
             at=first.at if isinstance(first.at, str) else now(),
         )
 
@@ -185,9 +195,20 @@ def _one_shape(role: Any, parts: list[shapely.Geometry]) -> shapely.Geometry:
 
 
 def _has_shapes(label: Label, shapes: dict[str, Any]) -> bool:
-    roles = [role for role in ROLES if role in shapes]
-    return all(shapely.equals_exact(getattr(label, r), shapes[r], _SAME_DEGREES) for r in roles)
+    return all(_is_same_shape(getattr(label, r), shapes[r]) for r in ROLES if r in shapes)
 
 
-def _among(choices: tuple[str, ...], value: object, default: str) -> Any:
+def _is_same_shape(stored: shapely.Geometry | None, shape: shapely.Geometry) -> bool:
+    """Formats round coordinates, reverse rings and cut at the antimeridian. None is an edit."""
+    if stored is None:
+        return False
+    if stored.equals_exact(shape, _SAME_DEGREES):
+        return True
+    # A shape that was cut at the antimeridian may come back on its other side.
+    turn = 360 * round((stored.bounds[0] - shape.bounds[0]) / 360)
+    differing = shapely.symmetric_difference(stored, translate(shape, turn))
+    return bool(differing.area <= _SAME_DEGREES * stored.length)
+
+
+def _one_of(choices: tuple[str, ...], value: object, default: str) -> Any:
     return value if value in choices else default

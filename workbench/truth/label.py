@@ -40,6 +40,7 @@ class Label:
     block_source: Source = "drawn"
 
     def tidied(self) -> "Label":
+        """The label with both shapes passed through `tidy`."""
         venue, block = (None if s is None else tidy(s) for s in (self.venue, self.block))
         return Label(venue, block, self.venue_source, self.block_source)
 
@@ -60,6 +61,7 @@ def tidy(shape: shapely.Geometry) -> shapely.Geometry:
 
 
 def shape_fault(role: ShapeRole, shape: shapely.Geometry | None) -> str | None:
+    """The first thing that is wrong with one shape, as a sentence, or None."""
     if shape is None or shape.is_empty:
         return f"The {role} shape is missing."
     if shapely.get_dimensions(shape) != 2 or not np.all(np.abs(shape.bounds[1::2]) <= 90):
@@ -71,16 +73,18 @@ def shape_fault(role: ShapeRole, shape: shapely.Geometry | None) -> str | None:
         if "self-intersection" in cause:
             return f"The {role} outline crosses itself. Move a corner to untangle it."
         return f"The {role} shape is not a valid polygon ({cause})."
-    flat = geo.Frame.around(shape).to_metres(shape)
-    if 2 * shapely.minimum_bounding_radius(flat) > MAX_ACROSS_M[role]:
+    in_metres = geo.Frame.around(shape).to_metres(shape)
+    # The time to find the bounding circle grows with the square of the hull's vertices.
+    hull = shapely.simplify(in_metres.convex_hull, 0.5, preserve_topology=False)
+    if 2 * shapely.minimum_bounding_radius(hull) > MAX_ACROSS_M[role]:
         return f"The {role} shape is too large: over {MAX_ACROSS_M[role] // 1000} km across."
-    if flat.area < MIN_AREA_M2[role]:
+    if in_metres.area < MIN_AREA_M2[role]:
         return f"The {role} shape is too small: under {MIN_AREA_M2[role]} m²."
     return None
 
 
 def distance_fault(store: Store, venue_id: str, shape: shapely.Geometry) -> str | None:
-    """Checks a venue shape against the venue's pin and check-ins. One of them near it is enough."""
+    """A sentence if the shape is far from the venue's pin and from every one of its check-ins."""
 
     def is_near_any(lat: Floats, lon: Floats) -> bool:
         metres = geo.distance_m(lat, lon, *geo.centres(shape))

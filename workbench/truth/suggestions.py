@@ -6,12 +6,14 @@ from workbench import geo
 from workbench.data.basemap import BaseMap
 from workbench.data.store import Store
 from workbench.data.venues import within
+from workbench.truth.street_network import enclosed_faces
 
 _SEARCH_REACH_M = (400, 1600, 4000)
 _NEIGHBOUR_REACH_M = 600
+# A median is the strip between two carriageways.
 _MEDIAN_WIDTH_M = 25
 _WIDE_MEDIAN_WIDTH_M = 40
-_SCRAP_M2 = 1
+_SMALLEST_PART_M2 = 1
 
 
 def footprint_at(basemap: BaseMap, lat: float, lon: float) -> shapely.Geometry | None:
@@ -29,7 +31,7 @@ def cut_footprint(basemap: BaseMap, outline: shapely.Geometry) -> shapely.Geomet
         return None
     building = buildings[shares.argmax()]
     parts = shapely.get_parts(building.intersection(outline))
-    parts = parts[shapely.area(geo.Frame.around(outline).to_metres(parts)) >= _SCRAP_M2]
+    parts = parts[shapely.area(geo.Frame.around(outline).to_metres(parts)) >= _SMALLEST_PART_M2]
     return shapely.union_all(parts) if len(parts) else None
 
 
@@ -38,8 +40,7 @@ def block_around(basemap: BaseMap, venue: shapely.Geometry) -> shapely.Geometry 
     frame = geo.Frame.around(venue)
     for reach_m in _SEARCH_REACH_M if basemap.street_files else ():
         window = frame.bounds(reach_m)
-        network = shapely.union_all(basemap.streets(window, dividing_only=True))
-        faces = shapely.get_parts(shapely.polygonize([network]))
+        faces = enclosed_faces(basemap.streets(window, dividing_only=True))
         # A face that leaves the window may be cut by a street that was not loaded.
         faces = faces[
             shapely.within(faces, shapely.box(*window)) & shapely.intersects(faces, venue)
@@ -54,7 +55,7 @@ def block_around(basemap: BaseMap, venue: shapely.Geometry) -> shapely.Geometry 
 def is_sliver(basemap: BaseMap, face: shapely.Geometry) -> bool:
     """Whether a face is the strip between two carriageways, or a traffic island.
 
-    Those are narrow, or fairly narrow and long. What has a building on it is a block all the same.
+    Those are narrow, or fairly narrow and long. A narrow face that is built on is still a block.
     """
     flat = geo.Frame.around(face).to_metres(face)
     width_m = 2 * shapely.maximum_inscribed_circle(flat, 0.5).length
@@ -87,10 +88,10 @@ def others_in(store: Store, venue_id: str, building: shapely.Geometry) -> int:
     west, south, east, north = building.bounds
     others = store.query(
         f"""SELECT venue_id, lat, lon FROM standings
-        WHERE lat BETWEEN ?1 AND ?2 AND lon BETWEEN ?3 AND ?4 AND venue_id <> ?5
+        WHERE lat BETWEEN ? AND ? AND lon BETWEEN ? AND ? AND venue_id <> ?
         UNION SELECT venue_id, coalesce(centre_lat, lat), coalesce(centre_lon, lon) FROM venues v
-        WHERE {within(building.bounds)} AND venue_id <> ?5
+        WHERE {within(building.bounds)} AND venue_id <> ?
             AND NOT EXISTS (SELECT 1 FROM standings WHERE venue_id = v.venue_id AND revision_id)""",
-        [south, north, west, east, venue_id],
+        [south, north, west, east, venue_id, venue_id],
     )
     return int(geo.covers(building, others.lat.to_numpy(float), others.lon.to_numpy(float)).sum())

@@ -12,6 +12,7 @@ MAX_UNPACKED_RATIO = 100
 
 
 def check_unpacked(size: int, packed: Path) -> None:
+    """Refuse a packed file whose unpacked `size`, in bytes, is over the limit."""
     if size > max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed.stat().st_size):
         raise UnreadableError(
             f"it unpacks to over {MAX_UNPACKED_BYTES / 1e9:g} GB and over {MAX_UNPACKED_RATIO} "
@@ -20,6 +21,7 @@ def check_unpacked(size: int, packed: Path) -> None:
 
 
 def gunzip(path: Path, folder: Path) -> Path:
+    """Unpack a gzip file into `folder`, and give the new file."""
     with gzip.open(path) as packed, (folder / path.stem).open("wb") as unpacked:
         while chunk := packed.read(1 << 24):
             check_unpacked(unpacked.tell() + len(chunk), path)

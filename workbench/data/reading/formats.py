@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import re
 import zipfile
 import zlib
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from xml.etree.ElementTree import ParseError
 
 import duckdb
 import pyarrow as pa
@@ -16,6 +18,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import ProjError
 
 from workbench.data import duck
+from workbench.data.reading import osm
 from workbench.data.reading.archives import gunzip, unzip
 from workbench.data.reading.delimited import open_delimited
 from workbench.data.reading.json_lines import open_json_lines
@@ -29,10 +32,11 @@ from workbench.errors import WorkbenchError
 _DELIMITED = (".csv", ".tsv", ".txt", ".tab")
 _PARQUET = (".parquet", ".geoparquet", ".pq")
 _JSON_LINES = (".jsonl", ".ndjson")
-_PLAIN = (*_DELIMITED, *_PARQUET, *_JSON_LINES, ".xlsx", *DRIVERS)
-EXTENSIONS = (*_PLAIN, ".gz", ".zip", ".kmz")
+_UNPACKED = (*_DELIMITED, *_PARQUET, *_JSON_LINES, ".xlsx", *DRIVERS, *osm.EXTENSIONS)
+EXTENSIONS = (*_UNPACKED, ".gz", ".zip", ".kmz")
+_GEOJSON = re.compile(rb'"type"\s*:\s*"(Feature|(Multi)?Polygon)')
 
-_DAMAGE = (
+_DAMAGED_FILE_ERRORS = (
     pa.ArrowInvalid,
     zipfile.BadZipFile,
     gzip.BadGzipFile,
@@ -42,6 +46,8 @@ _DAMAGE = (
     DataLayerError,
     duckdb.InvalidInputException,
     csv.Error,
+    json.JSONDecodeError,
+    ParseError,
 )
 
 
@@ -62,7 +68,7 @@ def naming(path: Path, options: ReadOptions) -> Iterator[None]:
         ) from error
     except ProjError as error:
         raise WorkbenchError(f"{path.name}: unknown coordinate system: {error}") from error
-    except _DAMAGE as error:
+    except _DAMAGED_FILE_ERRORS as error:
         cause = str(error).splitlines()[0][:200]
         raise WorkbenchError(
             f"{path.name}: it is damaged, or not what its extension says ({cause})."
@@ -71,7 +77,7 @@ def naming(path: Path, options: ReadOptions) -> Iterator[None]:
 
 @contextmanager
 def opened(path: Path, kind: Kind, options: ReadOptions) -> Iterator[tuple[duck.Duck, Table]]:
-    """A file that is read without a workspace, and a throw-away database to parse it in."""
+    """Open a file without a workspace, and lend a temporary database to parse it in."""
     with (
         naming(path, options),
         TemporaryDirectory() as scratch,
@@ -91,15 +97,17 @@ def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> T
     if path.suffix.lower() == ".gz":
         path = gunzip(path, Path(mkdtemp(dir=scratch)))
     elif path.suffix.lower() in (".zip", ".kmz"):
-        path = unzip(path, Path(mkdtemp(dir=scratch)), options.layer, _PLAIN)
+        path = unzip(path, Path(mkdtemp(dir=scratch)), options.layer, _UNPACKED)
 
     extension = path.suffix.lower()
     if extension in _DELIMITED:
         return open_delimited(path, kind, options)
     if extension in _PARQUET:
-        return open_parquet(path)
-    if extension in _JSON_LINES or (extension == ".json" and not _is_geojson(path)):
-        return open_json_lines(path, options, Path(mkdtemp(dir=scratch)))
+        return open_parquet(path, kind, options)
+    if extension in osm.EXTENSIONS or (extension == ".json" and osm.is_overpass_json(_start(path))):
+        return osm.open_osm(path, kind)
+    if extension in _JSON_LINES or (extension == ".json" and not _GEOJSON.search(_start(path))):
+        return open_json_lines(path, kind, options, Path(mkdtemp(dir=scratch)))
     if extension == ".xlsx":
         return open_workbook(path, kind, options, Path(mkdtemp(dir=scratch)))
     if extension in DRIVERS:
@@ -107,6 +115,6 @@ def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> T
     raise UnreadableError(f"unknown format. These can be read: {', '.join(EXTENSIONS)}.")
 
 
-def _is_geojson(path: Path) -> bool:
+def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        return bool(re.search(rb'"type"\s*:\s*"(Feature|(Multi)?Polygon)', file.read(1 << 16)))
+        return file.read(1 << 16)

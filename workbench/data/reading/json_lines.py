@@ -8,44 +8,55 @@ from typing import Any
 import pyarrow as pa
 
 from workbench.data import duck
-from workbench.data.reading.options import ReadOptions
+from workbench.data.reading.nested import parent_columns
+from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.table import BROKEN, Table, UnreadableError, numbered
 
 
-def open_json_lines(path: Path, options: ReadOptions, folder: Path) -> Table:
+def open_json_lines(path: Path, kind: Kind, options: ReadOptions, folder: Path) -> Table:
     """Every value is taken as its text, so that no id is rounded and no date is guessed at."""
     encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
-    with path.open(encoding=encoding) as source, (folder / "l").open("w", encoding="utf-8") as copy:
+    utf8_copy = folder / "copy.json"
+    with path.open(encoding=encoding) as source, utf8_copy.open("w", encoding="utf-8") as copy:
         copy.write(start := source.read(1 << 10))
         copy.writelines(source)
     is_list = start.lstrip().startswith("[")
     layout = "'array'" if is_list else "'newline_delimited', ignore_errors = true"
-    lines = f"read_json_objects({duck.text(folder / 'l')}, format = {layout})"
+    lines = f"read_json_objects({duck.text(utf8_copy)}, format = {layout})"
     with duck.cursor() as cursor:
-        shapes = cursor.sql(
+        structures = cursor.sql(
             f"SELECT DISTINCT json_structure(json) FROM {lines} WHERE json_type(json) = 'OBJECT'"
         ).fetchall()
-    paths = {name: at for (shape,) in sorted(shapes) for name, at in _leaves(json.loads(shape))}
-    if not paths:
+    leaves = [
+        leaf
+        for (structure,) in sorted(structures)
+        for leaf in _leaves(json.loads(structure), keep_lists=kind == "streets")
+    ]
+    parents = parent_columns((name for name, _, _ in leaves), ".")
+    pointers = {name: at for name, at, is_null in leaves if not (is_null and name in parents)}
+    if not pointers:
         raise UnreadableError("no line of it is a JSON object.")
 
     def batches() -> Iterator[pa.Table]:
-        cells = ", ".join(f"json ->> {duck.text(at)}" for at in paths.values())
+        cells = ", ".join(f"json ->> {duck.text(pointer)}" for pointer in pointers.values())
         broken = "if(json_type(json) = 'OBJECT', NULL, coalesce(json::VARCHAR, 'not JSON'))"
         with duck.cursor() as cursor:
             reader = cursor.sql(f"SELECT {cells}, {broken} FROM {lines}").to_arrow_reader(1 << 18)
-            yield from numbered(pa.table(batch.columns, [*paths, BROKEN]) for batch in reader)
+            yield from numbered(pa.table(batch.columns, [*pointers, BROKEN]) for batch in reader)
 
-    return Table(list(paths), batches)
+    return Table(list(pointers), batches)
 
 
-def _leaves(shape: Any, name: str = "", pointer: str = "") -> Iterator[tuple[str, str]]:
-    """The column name and JSON pointer of each value, flattened as Parquet is."""
-    if isinstance(shape, dict) and name != "geometry":
-        for key, inner in shape.items():
+def _leaves(
+    structure: Any, name: str = "", pointer: str = "", *, keep_lists: bool
+) -> Iterator[tuple[str, str, bool]]:
+    """Each value's column name, as Parquet gives it, its JSON pointer, and whether it is null."""
+    if isinstance(structure, dict) and name != "geometry":
+        for key, inner in structure.items():
             step = key.replace("~", "~0").replace("/", "~1")
-            yield from _leaves(inner, f"{name}.{key}" if name else key, f"{pointer}/{step}")
-    elif isinstance(shape, list):
-        yield from _leaves(shape[0], name, f"{pointer}/0")
+            inner_name = f"{name}.{key}" if name else key
+            yield from _leaves(inner, inner_name, f"{pointer}/{step}", keep_lists=keep_lists)
+    elif isinstance(structure, list) and not keep_lists:
+        yield from _leaves(structure[0], name, f"{pointer}/0", keep_lists=keep_lists)
     else:
-        yield name, pointer
+        yield name, pointer, structure == "NULL"

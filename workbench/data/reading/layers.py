@@ -1,6 +1,6 @@
-"""Geographic files, through GDAL."""
+"""GeoJSON, GeoPackage, Shapefile and KML, through GDAL."""
 
-import warnings
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +9,12 @@ import pyogrio
 import shapely
 
 from workbench import geo
+from workbench.data.reading import nested
+from workbench.data.reading.columns import find_columns
+from workbench.data.reading.gdal import gdal_path, require_driver
+from workbench.data.reading.layer_choice import choose_layers
 from workbench.data.reading.options import Kind, ReadOptions
-from workbench.data.reading.table import Table, UnreadableError, numbered
+from workbench.data.reading.table import Table, UnreadableError, numbered, with_column
 
 DRIVERS = {
     ".geojson": "GeoJSON",
@@ -18,45 +22,61 @@ DRIVERS = {
     ".gpkg": "GPKG",
     ".shp": "ESRI Shapefile",
     ".kml": "KML",
-    ".pbf": "OSM",
-    ".osm": "OSM",
 }
-_OSM_LAYERS = {"streets": ("lines", "highway"), "buildings": ("multipolygons", "building")}
-_OPEN_OPTIONS = {"GeoJSON": {"DATE_AS_STRING": "YES", "FLATTEN_NESTED_ATTRIBUTES": "YES"}}
+_OPEN_OPTIONS: dict[str, dict[str, object]] = {
+    "GeoJSON": {"DATE_AS_STRING": "YES", "FLATTEN_NESTED_ATTRIBUTES": "YES"},
+    "GPKG": {"return_fids": True},
+}
 
 
 def open_layers(path: Path, kind: Kind, options: ReadOptions) -> Table:
-    """Every layer, or the one named, as one table in degrees. `layer` and `feature` say whence."""
+    """Read the layers that hold this kind of data as one table, in degrees.
+
+    The added columns `layer` and `feature` give each row's layer and its number.
+    """
     driver = DRIVERS[path.suffix.lower()]
-    with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on rings, Z and M values
-        # GDAL goes by content, and some of its formats point at other files or at servers.
-        if driver not in pyogrio.read_info(path, layer=0)["driver"]:
-            raise UnreadableError(f"it is not a {driver} file.")
-        if driver == "OSM":
-            layers = [_read_osm(path, kind)]
-        else:
-            layers = [_read(path, name, driver, options) for name in _choose(path, kind, options)]
+    if driver == "ESRI Shapefile":
+        _require_companions(path)
+    with gdal_path(path) as source:
+        require_driver(source, driver)
+        chosen, left_out = choose_layers(source, kind, options)
+        layers = [_read_layer(source, name, driver, kind, options) for name in chosen]
     if len(layers) > 1:
         layers = [_with_text_attributes(layer) for layer in layers]
     table = pa.concat_tables(layers, promote_options="default")
-    table = _with_column(table, "feature", np.arange(len(table)) + 1)
-    return Table(table.column_names, lambda: numbered([table]), crs=geo.WGS84)
+    added = frozenset({"feature"} - set(table.column_names))
+    table = with_column(table, "feature", np.arange(len(table)) + 1)
+    notes = [f"Layers read: {', '.join(chosen)}. Left out: {', '.join(left_out)}."]
+    return Table(
+        table.column_names,
+        lambda: numbered([table]),
+        geo.WGS84,
+        notes=notes if left_out else [],
+        added_columns=added,
+    )
 
 
-def _choose(path: Path, kind: Kind, options: ReadOptions) -> list[str]:
-    names = [str(name) for name, _ in pyogrio.list_layers(path) if name != "layer_styles"]
-    if options.layer in names:
-        return [options.layer]
-    if options.layer and len(names) > 1:
-        raise UnreadableError(f"it has no layer {options.layer!r}, only {', '.join(names)}.")
-    return [name for name in names if name.lower() == kind] or names
+def _require_companions(shapefile: Path) -> None:
+    missing = [
+        ending
+        for ending in (".shx", ".dbf")
+        if not any(shapefile.with_suffix(e).exists() for e in (ending, ending.upper()))
+    ]
+    if missing:
+        raise UnreadableError(
+            f"a Shapefile is several files, and this one came without its {' and '.join(missing)}. "
+            "Put the .shp, .shx, .dbf and .prj files in one zip file, and import that."
+        )
 
 
 @np.errstate(invalid="ignore")
-def _read(path: Path, layer: str, driver: str, options: ReadOptions) -> pa.Table:
-    encoding = options.encoding if options.encoding != "utf-8" and path.suffix == ".shp" else None
+def _read_layer(path: Path, layer: str, driver: str, kind: Kind, options: ReadOptions) -> pa.Table:
+    names_encoding = options.encoding != "utf-8" and driver == "ESRI Shapefile"
     about, table = pyogrio.read_arrow(
-        path, layer=layer, encoding=encoding, **_OPEN_OPTIONS.get(driver, {})
+        path,
+        layer=layer,
+        encoding=options.encoding if names_encoding else None,
+        **_OPEN_OPTIONS.get(driver, {}),
     )
     table.validate(full=True)  # GDAL passes text through undecoded if no encoding is declared
     if about["geometry_type"] is not None:
@@ -66,27 +86,68 @@ def _read(path: Path, layer: str, driver: str, options: ReadOptions) -> pa.Table
         shapes = geo.shapes_from_crs(shapes, options.crs or about["crs"] or geo.WGS84)
         table = table.drop_columns([column, *({"geometry"} & set(table.column_names))])
         table = table.append_column("geometry", pa.array(shapely.to_wkb(shapes), pa.binary()))
-    return _with_column(table, "layer", pa.repeat(layer, len(table)))
+    if kind == "venues":
+        table = _with_plain_attributes(table)
+    table = with_column(table, "layer", pa.repeat(layer, len(table)))
+    if driver == "GPKG":
+        table = _with_key_if_needed(table, kind, options)
+    elif driver == "GeoJSON" and _lacks_venue_id(table, kind, options):
+        table = _with_feature_ids(table, path, kind)
+    return table
 
 
-def _read_osm(path: Path, kind: Kind) -> pa.Table:
-    if kind not in _OSM_LAYERS:
-        raise UnreadableError("an OpenStreetMap extract gives streets and buildings only.")
-    layer, tag = _OSM_LAYERS[kind]
-    features = pyogrio.read_dataframe(path, layer=layer, where=f"{tag} <> 'no'", on_invalid="fix")
-    return pa.Table.from_pandas(features.to_wkb(), preserve_index=False)
+def _with_plain_attributes(layer: pa.Table) -> pa.Table:
+    """Flatten what GDAL leaves nested, and drop the empty column that it makes of a null object."""
+    parents = nested.parent_columns(layer.column_names, "_") & {"brand", "names", "categories"}
+    empty = [name for name in layer.column_names if layer[name].null_count == len(layer)]
+    layer = layer.drop_columns(list(parents.intersection(empty)))
+    return nested.flatten(nested.parse_json_columns(layer))
 
 
-def _with_column(table: pa.Table, name: str, values: object) -> pa.Table:
-    return table if name in table.column_names else table.append_column(name, pa.array(values))
+def _lacks_venue_id(layer: pa.Table, kind: Kind, options: ReadOptions) -> bool:
+    needs_id = kind == "venues" or (kind == "labels" and not options.venue)
+    if not needs_id or options.columns.get("venue_id") == "feature":
+        return False
+    return "venue_id" not in find_columns(kind, layer.column_names, options)
+
+
+def _with_key_if_needed(layer: pa.Table, kind: Kind, options: ReadOptions) -> pa.Table:
+    """A GeoPackage's key is its first column. It stays if it is, or may be, an id."""
+    key = layer.column_names[0]
+    if key in find_columns(kind, layer.column_names, options).values():
+        return layer
+    if not _lacks_venue_id(layer, kind, options):
+        return layer.remove_column(0)
+    if _are_row_numbers(layer[0].to_pylist()):
+        return layer  # the user can still name it
+    return with_column(layer, "id", layer[0]).remove_column(0)
+
+
+def _with_feature_ids(layer: pa.Table, geojson: Path, kind: Kind) -> pa.Table:
+    """Add the `id` that stands beside each feature's properties.
+
+    GDAL keeps an id that is a number only as its own key, and makes one up where an id is missing
+    or repeated. So the ids are read from the file itself.
+    """
+    content = json.loads(geojson.read_bytes(), strict=False, parse_float=str)
+    features = content.get("features", [content])
+    ids = [item.get("id") for item in features if item and item.get("type") == "Feature"]
+    if len(ids) != len(layer) or all(value is None for value in ids):
+        return layer
+    # Shapes that a drawing tool has numbered do not belong to the venues 1, 2 and 3.
+    is_drawn = kind == "labels" and len(set(map(str, ids))) == len(ids) and _are_row_numbers(ids)
+    cells = [None if value is None else str(value) for value in ids]
+    return with_column(layer, "feature_id" if is_drawn else "id", cells)
+
+
+def _are_row_numbers(ids: list[object]) -> bool:
+    """Whether ids only count the rows, allowing for the gaps that deleted rows leave."""
+    return all(isinstance(value, int) and 0 <= value <= 2 * len(ids) for value in ids)
 
 
 def _with_text_attributes(layer: pa.Table) -> pa.Table:
-    """One layer's ids may be numbers and another's text."""
-    numbers = [
-        f for f in layer.schema if pa.types.is_integer(f.type) or pa.types.is_floating(f.type)
-    ]
-    for field in numbers:
-        index = layer.schema.get_field_index(field.name)
-        layer = layer.set_column(index, field.name, layer[field.name].cast(pa.string()))
+    """Make numbers text, because one layer's ids may be numbers and another's text."""
+    for n, field in enumerate(layer.schema):
+        if pa.types.is_integer(field.type) or pa.types.is_floating(field.type):
+            layer = layer.set_column(n, field.name, layer[n].cast(pa.string()))
     return layer

@@ -1,4 +1,4 @@
-"""Telling positions from things that only look like them."""
+"""Checking that positions are in degrees and the right way round, and choosing between two."""
 
 from contextlib import suppress
 
@@ -23,6 +23,10 @@ FAULTS = {
 
 _SWAP_BACK = "If so, swap them back; in a table, --column lat=NAME --column lon=NAME does."
 _ELSEWHERE_M = 50_000
+_LARGEST_PROJECTED = 2.1e7  # Web Mercator's edge, in metres
+
+HAS_POINT = "abs(point_lat) <= 90 AND abs(point_lon) <= 180 AND (point_lat <> 0 OR point_lon <> 0)"
+"""SQL for whether a row of `raw` has a point geometry in degrees, as well as `lat` and `lon`."""
 
 
 def refuse_if_not_degrees(duck: Duck, table: str) -> None:
@@ -42,6 +46,7 @@ def refuse_if_not_degrees(duck: Duck, table: str) -> None:
         WHERE {is_given} AND (abs(lat) > 90 OR abs(lon) > 360) ORDER BY row LIMIT 1"""
     ).fetchall()[0]
     if projected > given / 2:
+        _refuse_if_scaled(duck, f"{table} WHERE {is_given}", example)
         raise UnreadableError(
             f"its coordinates are not degrees ({example}); they look like projected metres or "
             "feet. Name their coordinate system, as in --crs EPSG:3067."
@@ -51,8 +56,43 @@ def refuse_if_not_degrees(duck: Duck, table: str) -> None:
         raise UnreadableError(f"latitude and longitude look swapped ({example}). {_SWAP_BACK}")
 
 
+def _refuse_if_scaled(duck: Duck, rows: str, example: str) -> None:
+    """Refuse degrees that are stored as whole numbers, as phones and Google's exports do."""
+    whole_share, lat, lon = duck.sql(
+        f"""SELECT avg((lat = round(lat) AND lon = round(lon))::INT),
+            median(abs(lat)), median(abs(lon))
+        FROM {rows}"""
+    ).fetchall()[0]
+    if whole_share > 0.9 and max(lat, lon) > _LARGEST_PROJECTED and max(2 * lat, lon) <= 180e7:
+        or_millionths = " (or by 1,000,000, if they are millionths)" * (max(2 * lat, lon) <= 180e6)
+        raise UnreadableError(
+            f"its coordinates are whole numbers that look like degrees times 1e7 ({example}). "
+            f"Divide both columns by 10,000,000{or_millionths}, and import the file again."
+        )
+
+
+def note_stale_columns(duck: Duck, values: dict[str, str], columns: dict[str, str]) -> list[str]:
+    """A note if `lat` and `lon`, whose SQL is in `values`, are a metre or more from the points."""
+    ((differing, first),) = duck.sql(
+        f"""SELECT count(*), min(row) FROM (
+            SELECT row, point_lat, point_lon, {values["lat"]} AS lat, {values["lon"]} AS lon
+            FROM raw
+        )
+        WHERE {HAS_POINT} AND abs(lat) <= 360 AND abs(lon) <= 360
+            AND greatest(abs(lat - point_lat), abs(lon - point_lon)) > 1e-5"""
+    ).fetchall()
+    if not differing:
+        return []
+    lat, lon = columns["lat"], columns["lon"]
+    return [
+        f"The columns {lat} and {lon} disagree with the geometry in {differing:,} of the rows, "
+        f"from row {first}. The geometry was used. To use the columns, take the import back and "
+        f"give --column lat={lat} --column lon={lon}."
+    ]
+
+
 def refuse_if_swapped(lat: ArrayLike, lon: ArrayLike, known: pd.DataFrame) -> None:
-    """Refuse positions that mostly reach their venues' `known` `lat` and `lon` only if swapped."""
+    """Refuse positions if most are near their venues' `known` positions only once swapped."""
     as_given = geo.distance_m(lat, lon, known.lat, known.lon)
     swapped = geo.distance_m(lon, lat, known.lat, known.lon)
     fits_swapped = (as_given > _ELSEWHERE_M) & (swapped < as_given / 10)

@@ -16,12 +16,13 @@ from workbench.data.duck import Duck, execute_reporting, text
 from workbench.data.export import write_table
 from workbench.data.reading import positions, times
 from workbench.data.reading.cells import Raw
-from workbench.data.reading.columns import fields, require_columns
+from workbench.data.reading.columns import fields, find_street_tags, require_columns
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
 from workbench.workers import Progress, during, quietly, slices
 
 PARSED = 0.5
+"""The share of an import's progress bar that is done once its rows are parsed."""
 _LOADED = 0.25
 _PIECE_ROWS = 100_000
 _POINT_KINDS = ("checkins", "venues")
@@ -29,6 +30,8 @@ _POINT_KINDS = ("checkins", "venues")
 
 @dataclass(frozen=True)
 class Rows:
+    """One file's rows, in the tables `raw` (as the file spelled them) and `parsed` of `duck`."""
+
     duck: Duck
     columns: dict[str, str]
     """The file's column for each field that it has."""
@@ -37,11 +40,12 @@ class Rows:
     notes: list[str] = field(default_factory=list)
 
     def usable(self, select: str = "* EXCLUDE (fault)", where: str = "true") -> pd.DataFrame:
+        """The rows without a fault, in the file's order."""
         query = f"SELECT {select} FROM parsed WHERE fault IS NULL AND {where} ORDER BY row"
         return self.duck.sql(query).df()
 
     def pieces(self) -> Iterator[str]:
-        """Conditions that cut the rows into runs that fit in memory, reporting progress."""
+        """SQL conditions that split the rows into pieces that fit in memory. Reports progress."""
         ((last,),) = self.duck.sql("SELECT coalesce(max(row), 0) FROM parsed").fetchall()
         report = during(self.progress, "Storing", PARSED, 0.95)
         for piece in slices(last + 1, _PIECE_ROWS):
@@ -88,21 +92,16 @@ def parse_rows(
     progress: Progress = quietly,
 ) -> Rows:
     """Fill `parsed` with `row`, the kind's fields and `fault`, from at most `limit` rows."""
-    rows = Rows(duck, require_columns(kind, table.columns, options), progress)
-    others = [c for c in dict.fromkeys(table.columns) if c not in rows.columns.values()]
+    rows = Rows(duck, require_columns(kind, table.columns, options), progress, [*table.notes])
+    not_extra = {*rows.columns.values(), *table.added_columns}
+    others = [c for c in dict.fromkeys(table.columns) if c not in not_extra]
     extra = {f"extra_{n}": c for n, c in enumerate(others) if table.columns.count(c) == 1}
     extra = extra if kind == "venues" else {}
-    raw = _load(
-        duck,
-        table,
-        rows.columns | extra,
-        kind,
-        options,
-        limit,
-        during(progress, "Reading", 0, _LOADED),
-    )
+    tags = find_street_tags(table.columns) if kind == "streets" else {}
+    report = during(progress, "Reading", 0, _LOADED)
+    raw = _load(duck, table, rows.columns | extra | tags, kind, options, limit, report)
 
-    values = {name: raw.text(name) for name in fields(kind)}
+    values = {name: raw.text(name) for name in [*fields(kind), *tags]}
     values |= {name: raw.identifier(name) for name in values if name.endswith("_id")}
     faults = {"broken IS NOT NULL": "not a whole row"}
     if kind in ("labels", "checkins") and options.venue:
@@ -146,14 +145,21 @@ def _fill_parsed(
     columns = rows.columns
     if options.crs and "lat" in columns:
         values |= positions.reprojected(raw.duck, values["lon"], values["lat"], options.crs)
+    if "point_lat" in raw.types:
+        # Moving a point in a GIS leaves its `lat` and `lon` columns as they were.
+        rows.notes.extend(positions.note_stale_columns(raw.duck, values, columns))
+        for axis in ("lat", "lon"):
+            values[axis] = f"if({positions.HAS_POINT}, point_{axis}, {values[axis]})"
     typed = ", ".join(f'"{name}" := {sql}' for name, sql in values.items())
     fault = " ".join(f"WHEN {condition} THEN {text(why)}" for condition, why in faults.items())
-    is_empty = " AND ".join(map(raw.is_blank, raw.types))
+    is_empty = " AND ".join(raw.is_blank(f) for f in raw.types if not f.startswith("point_"))
     # Files that were joined end to end repeat their header.
-    is_header = " AND ".join(
+    repeats = [
         f"{raw.text(f)} = {text(c)}" if raw.types.get(f) == "VARCHAR" else "false"
         for f, c in columns.items()
-    )
+        if f != "geometry"
+    ]
+    is_header = " AND ".join(repeats) or "false"
     try:
         execute_reporting(
             raw.duck,
@@ -186,9 +192,13 @@ def _load(
         wanted = {"broken": BROKEN, **columns}
         cells |= {name: batch[c] for name, c in wanted.items() if c in batch.column_names}
         if "geometry" in cells:
-            cells |= _geometry_cells(cells.pop("geometry"), kind, table.crs or options.crs)
+            geometry, crs = cells.pop("geometry"), table.crs or options.crs
+            if "lat" in columns:
+                cells |= _point_cells(geometry, crs)
+            else:
+                cells |= _geometry_cells(geometry, kind, crs)
         if len(batch):
-            duck.register("batch", pa.table({name: _plain(c) for name, c in cells.items()}))
+            duck.register("batch", pa.table({name: _decoded(c) for name, c in cells.items()}))
             duck.execute(
                 f"{'INSERT INTO raw BY NAME' if loaded else 'CREATE TABLE raw AS'} FROM batch"
             )
@@ -207,7 +217,7 @@ def _load(
     return Raw.of(duck)
 
 
-def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """The cells in a type that DuckDB takes at face value."""
     if pa.types.is_dictionary(cells.type):
         return cells.cast(cells.type.value_type)
@@ -224,6 +234,14 @@ def _geometry_cells(cells: pa.ChunkedArray, kind: Kind, crs: str | None) -> dict
     points, is_blank = shapely.point_on_surface(shapes), is_blank | cells.is_null().to_numpy()
     axes = {"lat": shapely.get_y, "lon": shapely.get_x}
     return {name: pa.array(axis(points), mask=is_blank) for name, axis in axes.items()}
+
+
+def _point_cells(cells: pa.ChunkedArray, crs: str | None) -> dict[str, pa.Array]:
+    """The position of each shape that is one point, for a file that also has `lat` and `lon`."""
+    shapes = _read_shapes(cells, crs)
+    is_point = shapely.get_num_coordinates(shapes) == 1
+    lon, lat = shapely.bounds(shapes).T[:2]
+    return {"point_lat": pa.array(lat, mask=~is_point), "point_lon": pa.array(lon, mask=~is_point)}
 
 
 @np.errstate(invalid="ignore")

@@ -1,4 +1,4 @@
-"""The shapes of parsed rows, checked for what every kind of shape must be."""
+"""Reading the lines or polygons of parsed rows, and rejecting those that cannot be used."""
 
 from typing import Literal
 
@@ -22,7 +22,7 @@ def read_shapes(
     features = rows.usable(where=where).set_index("row")
     shapes = shapely.from_wkb([bytes(cell) for cell in features.geometry])
     for n in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
-        shapes[n] = _only(wanted, shapes[n])
+        shapes[n] = _parts_of_type(wanted, shapes[n])
     shapes[shapely.get_dimensions(shapes) != _DIMENSIONS[wanted]] = None
 
     lat, lon = geo.centres(shapes)
@@ -42,7 +42,7 @@ def read_shapes(
     return features[fault == ""].assign(geometry=geo.wrap_shapes(shapes[fault == ""]))
 
 
-def _only(wanted: str, collection: shapely.Geometry) -> shapely.Geometry | None:
+def _parts_of_type(wanted: str, collection: shapely.Geometry) -> shapely.Geometry | None:
     """KML often wraps a polygon in a collection with a point for its name."""
     parts = shapely.get_parts(shapely.get_parts(collection))
     parts = parts[shapely.get_dimensions(parts) == _DIMENSIONS[wanted]]

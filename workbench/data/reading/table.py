@@ -1,7 +1,7 @@
-"""What every format is opened as."""
+"""The `Table` that a file of any format is opened as."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,11 @@ class Table:
     crs: str | None = None
     """The coordinate system that the file declares for its geometry."""
     about_rows: int = 1
-    """An estimate, for progress bars."""
+    """An estimate of the number of rows, for progress bars."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about how the file was read."""
+    added_columns: frozenset[str] = frozenset()
+    """Columns that a field can be read from, but that are not the file's and are not kept."""
 
 
 def numbered(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -35,3 +39,8 @@ def numbered(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for batch in batches:
         yield batch.append_column(ROW, pa.array(np.arange(first, first + len(batch))))
         first += len(batch)
+
+
+def with_column(table: pa.Table, name: str, values: object) -> pa.Table:
+    """Add a column, unless the file has one of that name."""
+    return table if name in table.column_names else table.append_column(name, pa.array(values))
