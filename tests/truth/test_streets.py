@@ -1,7 +1,6 @@
 """Which lines divide a block. Each test puts a line across a 100 m square of streets."""
 
 import geopandas as gpd
-import pandas as pd
 import pytest
 import shapely
 
@@ -9,7 +8,7 @@ from tests import town
 from workbench import WorkbenchError
 from workbench.data.basemap import BaseMap
 from workbench.geo import Frame
-from workbench.truth.street_network import enclosed_faces
+from workbench.truth.street_network import faces_under
 from workbench.truth.suggestions import block_around
 
 SQUARE = town.box(0, 0, 100, 100).exterior
@@ -137,6 +136,11 @@ def test_layers_that_cannot_be_told_apart_are_left_to_the_user(workspace, tmp_pa
     ],
 )
 def test_small_gaps_are_closed_and_dead_ends_are_not(lines, areas):
-    faces = enclosed_faces(pd.Series([SQUARE, *(line(*points) for points in lines)]).to_numpy())
+    faces = faces_under(town.box(5, 5, 95, 95), [SQUARE, *(line(*points) for points in lines)])
     found = sorted(area for area in map(area_m2, faces) if area > 1)
     assert found == pytest.approx(areas, abs=3)
+
+
+def test_a_block_that_is_open_at_a_corner_is_closed():
+    ring = line((0, 0), (100, 0), (100, 100), (0, 100), (0, 0.3))
+    assert [area_m2(face) for face in faces_under(town.box(5, 5, 9, 9), [ring])] == [WHOLE]

@@ -6,7 +6,7 @@ from workbench import geo
 from workbench.data.basemap import BaseMap
 from workbench.data.store import Store
 from workbench.data.venues import within
-from workbench.truth.street_network import enclosed_faces
+from workbench.truth.street_network import faces_under
 
 _SEARCH_REACH_M = (400, 1600, 4000)
 _NEIGHBOUR_REACH_M = 600
@@ -40,11 +40,9 @@ def block_around(basemap: BaseMap, venue: shapely.Geometry) -> shapely.Geometry 
     frame = geo.Frame.around(venue)
     for reach_m in _SEARCH_REACH_M if basemap.street_files else ():
         window = frame.bounds(reach_m)
-        faces = enclosed_faces(basemap.streets(window, dividing_only=True))
+        faces = faces_under(venue, basemap.streets(window, dividing_only=True))
         # A face that leaves the window may be cut by a street that was not loaded.
-        faces = faces[
-            shapely.within(faces, shapely.box(*window)) & shapely.intersects(faces, venue)
-        ]
+        faces = faces[shapely.within(faces, shapely.box(*window))]
         shares = shapely.area(shapely.intersection(faces, venue)) / venue.area
         if shares.sum() > 0.5:
             face = faces[shares.argmax()]

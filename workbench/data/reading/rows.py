@@ -93,10 +93,7 @@ def parse_rows(
 ) -> Rows:
     """Fill `parsed` with `row`, the kind's fields and `fault`, from at most `limit` rows."""
     rows = Rows(duck, require_columns(kind, table.columns, options), progress, [*table.notes])
-    not_extra = {*rows.columns.values(), *table.added_columns}
-    others = [c for c in dict.fromkeys(table.columns) if c not in not_extra]
-    extra = {f"extra_{n}": c for n, c in enumerate(others) if table.columns.count(c) == 1}
-    extra = extra if kind == "venues" else {}
+    extra = _extra_columns(table, rows.columns) if kind == "venues" else {}
     tags = find_street_tags(table.columns) if kind == "streets" else {}
     report = during(progress, "Reading", 0, _LOADED)
     raw = _load(duck, table, rows.columns | extra | tags, kind, options, limit, report)
@@ -133,6 +130,14 @@ def parse_rows(
     if kind in _POINT_KINDS:
         positions.refuse_if_not_degrees(duck, "parsed")
     return rows
+
+
+def _extra_columns(table: Table, columns: dict[str, str]) -> dict[str, str]:
+    """The columns that are kept with a venue besides its fields, by their names in `raw`."""
+    # Beside `lat` and `lon`, a geometry may be an outline that is worth keeping.
+    used = {c for name, c in columns.items() if name != "geometry" or "lat" not in columns}
+    others = [c for c in table.columns if c not in used and c not in table.added_columns]
+    return {f"extra_{n}": c for n, c in enumerate(others) if table.columns.count(c) == 1}
 
 
 def _fill_parsed(
