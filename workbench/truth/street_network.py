@@ -36,9 +36,8 @@ def faces_under(shape: shapely.Geometry, streets: Shapes) -> Shapes:
 
 
 def _faces_meeting(shape: shapely.Geometry, edges: ArrayLike) -> Shapes:
-    faces: Shapes = shapely.get_parts(shapely.polygonize(edges))
-    faces = faces[shapely.intersects(faces, shape)]
-    return faces
+    faces = shapely.get_parts(shapely.polygonize(edges))
+    return np.asarray(faces[shapely.intersects(faces, shape)])
 
 
 def _without_specks(face: shapely.Polygon) -> shapely.Polygon:
