@@ -7,9 +7,9 @@ from tests.places import market
 from workbench import WorkbenchError
 from workbench.data.reading.options import ReadOptions
 from workbench.places import FACTORS, baselines, rank_files
-from workbench.places.layout import lay_out
-from workbench.places.reading import read_checkins
-from workbench.places.space import typical_spread_m
+from workbench.places.model.position import estimate_spread_m
+from workbench.places.model.preprocessing import preprocess
+from workbench.places.reading.files import read_checkins
 
 HEADER = "row_id,x,y,accuracy,time"
 
@@ -74,8 +74,7 @@ def test_every_test_row_gets_three_ids_however_broken(rows, write, earlier, tmp_
 def test_ordinary_files_rank_as_python_does(model, earlier, later, write, tmp_path):
     train = write("train.csv", earlier.rename(columns={"venue_id": "shop"}).to_csv(index=False))
     test = write("test.csv", later.drop(columns="venue_id").to_csv(index=False))
-    options = ReadOptions(columns={"venue_id": "shop"})
-    rank_files(train, test, tmp_path / "out.parquet", mode="online", options=options)
+    rank_files(train, test, tmp_path / "out.parquet", mode="online", columns={"venue_id": "shop"})
     written = pd.read_parquet(tmp_path / "out.parquet")
     expected = model.rank(later, mode="online").groupby(level=0).venue_id.agg(" ".join)
     assert list(written.place_id) == list(expected)
@@ -94,7 +93,7 @@ def test_ordinary_files_rank_as_python_does(model, earlier, later, write, tmp_pa
 )
 def test_local_time_is_kept_where_the_file_has_it(time, offset_s, write):
     path = write("a.csv", f"lat,lon,time\n1,2,{time}\n")
-    row = read_checkins(path, ReadOptions(), [], credited=False).iloc[0]
+    row = read_checkins(path, ReadOptions(), [], with_venues=False).iloc[0]
     assert row.get("utc_offset_s") == offset_s
 
 
@@ -102,7 +101,7 @@ def test_kaggle_rows_may_come_from_a_spreadsheet(write):
     path = write(
         "a.csv", "\ufeffExport\r\nRow_ID;X;Y;Time;Place_ID\r\n1; 0,5;1,25;1.440;0042\r\n;;;;\r\n"
     )
-    rows = read_checkins(path, ReadOptions(), [], credited=True)
+    rows = read_checkins(path, ReadOptions(), [], with_venues=True)
     assert rows[["venue_id", "x_m", "y_m"]].to_numpy().tolist() == [["0042", 500, 1250]]
     assert rows.time[0] == pd.Timestamp("1970-01-02")
 
@@ -134,9 +133,11 @@ def test_mistakes_get_one_message_and_write_nothing(files, write, tmp_path):
 
 def test_nearest_neighbours_agrees_with_scikit_learn(earlier, later, monkeypatch):
     monkeypatch.setattr(baselines, "_TREE_CHECKINS", 1000)
-    layout, known, venue = lay_out(earlier)
-    asked, spread_m = layout.fixes(later), typical_spread_m(known.xy, venue)
+    preprocessor, known, venue = preprocess(earlier)
+    test_rows, spread_m = preprocessor.to_fixes(later), estimate_spread_m(known.xy, venue)
     reference = KNeighborsClassifier(36, p=1, weights=lambda distance: distance**-2.2)
-    reference.fit(baselines._features(known, spread_m), venue)
-    best = baselines.nearest_neighbours(known, venue, asked)[:, 0]
-    assert np.array_equal(best, reference.predict(baselines._features(asked, spread_m)))
+    reference.fit(baselines._neighbour_features(known, spread_m), venue)
+    best = baselines.nearest_neighbours(known, venue, test_rows)[:, 0]
+    assert np.array_equal(
+        best, reference.predict(baselines._neighbour_features(test_rows, spread_m))
+    )

@@ -23,12 +23,12 @@ def test_probabilities_are_ordered_and_calibrated():
 @pytest.mark.parametrize("column", ["time", "accuracy"])
 def test_a_missing_column_drops_its_factor(model, earlier, later, column):
     everything = market.map3(model.rank(later), later)
-    for fitted, asked in [
+    for fitted, test_rows in [
         (model, later.drop(columns=column)),
         (PlaceModel.fit(earlier.drop(columns=column)), later),
     ]:
-        assert 0.4 < market.map3(fitted.rank(asked), later) < everything
-        assert len(fitted.rank(asked, mode="multipass")) == 3 * len(later)
+        assert 0.4 < market.map3(fitted.rank(test_rows), later) < everything
+        assert len(fitted.rank(test_rows, mode="multipass")) == 3 * len(later)
 
 
 def test_no_empty_bin_vetoes_a_venue():
@@ -43,7 +43,7 @@ def test_bandwidths_follow_the_scale_of_the_data(model, later):
     wide = market.split(market.checkins(spread_m=(240, 240), side_m=2400))
     score = market.map3(PlaceModel.fit(wide[0]).rank(wide[1]), wide[1])
     assert score == pytest.approx(market.map3(model.rank(later), later), abs=0.01)
-    x_m, y_m = PlaceModel.fit(market.checkins(spread_m=(40, 5))).factors.space.typical_m
+    x_m, y_m = PlaceModel.fit(market.checkins(spread_m=(40, 5))).factors.position.spread_m
     assert x_m / y_m == pytest.approx(8, rel=0.15)
 
 
@@ -129,13 +129,13 @@ def test_the_parts_of_an_explanation_multiply_to_its_probabilities(model, later,
 
 
 def test_a_profile_matches_the_venues_check_ins(model, earlier):
-    own, found = earlier[earlier.venue_id == "v01"], profile(model, "v01")
+    checkins, found = earlier[earlier.venue_id == "v01"], profile(model, "v01")
     peak = found.density.loc[found.density.share.idxmax()]
-    assert geo.distance_m(peak.lat, peak.lon, own.lat.median(), own.lon.median()) < 6
+    assert geo.distance_m(peak.lat, peak.lon, checkins.lat.median(), checkins.lon.median()) < 6
     assert 0.9 < found.density.share.sum() < 1.03
-    assert found.checkins == len(own) == found.popularity.counted.sum()
-    assert found.popularity.smoothed.sum() == pytest.approx(len(own), rel=0.1)
+    assert found.checkins == len(checkins) == found.popularity.counted.sum()
+    assert found.popularity.smoothed.sum() == pytest.approx(len(checkins), rel=0.1)
     assert found.hours.share.mean() * 24 == pytest.approx(1)
-    by_day = own.time.dt.day_name().str[:3].value_counts(normalize=True)
+    by_day = checkins.time.dt.day_name().str[:3].value_counts(normalize=True)
     assert (found.weekdays.set_index("weekday").share - by_day).abs().max() < 0.05
     assert profile(PlaceModel.fit(earlier.drop(columns="time")), "v01").popularity.empty

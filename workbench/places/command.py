@@ -1,26 +1,38 @@
-"""What `workbench rank` does: from files to a submission and a scorecard."""
+"""The command `workbench rank` goes from files to a written ranking and a scorecard."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
 from workbench.data.export import TABLES, check_output
 from workbench.data.reading.options import ReadOptions
 from workbench.errors import WorkbenchError
-from workbench.places.model import PlaceModel, Ranking, check_settings
-from workbench.places.modes import Mode
-from workbench.places.reading import read_answers, read_checkins
+from workbench.places.model.place_model import PlaceModel, Ranking, check_settings
+from workbench.places.model.ranking_modes import Mode
+from workbench.places.reading.files import read_answers, read_checkins
 from workbench.places.scoring import Scorecard, score_ranking
-from workbench.places.submission import write_submission
+from workbench.places.writing import write_submission
 from workbench.workers import Progress, during, quietly
 
 
 @dataclass(frozen=True)
 class RankResult:
+    """This is what `rank_files` has to report. Printing it shows the scores and the notes.
+
+    Attributes
+    ----------
+    scorecard : Scorecard or None
+        The scores, if there were answers or a hold-out. Its `methods` and `factors` map names to
+        scores, each with `map3`, `top1` and the number of `checkins` scored.
+    notes : list of str
+        Sentences on what was wrong with the files, and on what was written.
+    """
+
     scorecard: Scorecard | None
     notes: list[str]
-    """What was wrong with the files, and what was written."""
 
     def __str__(self) -> str:
         return "\n".join([*([str(self.scorecard), ""] if self.scorecard else []), *self.notes])
@@ -35,54 +47,122 @@ def rank_files(
     passes: int = 20,
     answers: Path | None = None,
     hold_out_weeks: float | None = None,
-    options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    crs: str | None = None,
+    timezone: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    time_format: str | None = None,
     progress: Progress = quietly,
 ) -> RankResult:
-    """Rank `test` into `output`. Score against `answers`, or on the last weeks of `train`."""
+    """Learn the venues from one file and rank the check-ins of another, as `workbench rank` does.
+
+    Parameters
+    ----------
+    train : pathlib.Path
+        Check-ins with their venues, in Kaggle's format or any that `import checkins` reads.
+    test : pathlib.Path, optional
+        The check-ins to rank. They need `output`, `answers` or both.
+    output : pathlib.Path, optional
+        The file to write, with the columns `row_id` and `place_id`. The latter holds three venue
+        ids, best first, separated by spaces.
+    mode : {"static", "online", "multipass"}, default "multipass"
+        Which check-ins popularity is learned from, as for `PlaceModel.rank`.
+    passes : int, default 20
+        The most passes that "multipass" makes.
+    answers : pathlib.Path, optional
+        The true venues of `test` to score against: `row_id`, and `place_id` or `venue_id`.
+    hold_out_weeks : float, optional
+        Score on this many weeks at the end of `train` instead, after learning from the rest.
+    columns : dict, optional
+        The files' column for each field whose name is unusual, such as ``{"venue_id": "shop"}``.
+    encoding : str, default "utf-8"
+        The encoding of text files.
+    crs : str, optional
+        The coordinate system of the positions, if they are not latitudes and longitudes.
+    timezone : str, optional
+        The zone of times that name none, and the zone in which the time of day is told.
+    date_order : str, optional
+        Whether the day or the month comes first in a date such as 01/02/2025: "dmy" or "mdy".
+    time_format : str, optional
+        The format of the times, in the codes of `strptime`.
+    progress : callable, optional
+        It is called with the share of the work that is done and the name of the current step.
+
+    Returns
+    -------
+    RankResult
+        The scores, if any were asked for, and notes on the files.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> checkins = pd.DataFrame({"venue_id": ["pub", "cafe"], "lat": [60.17, 60.18], "lon": 24.9})
+    >>> with TemporaryDirectory() as folder:
+    ...     train, test, output = (Path(folder, f"{n}.csv") for n in ("train", "test", "ranked"))
+    ...     checkins.to_csv(train, index=False)
+    ...     checkins[["lat", "lon"]].to_csv(test, index=False)
+    ...     result = rank_files(train, test, output)
+    ...     output.read_text().splitlines()
+    ['row_id,place_id', '0,pub cafe', '1,cafe pub']
+    """
+    options = ReadOptions(
+        columns=columns or {},
+        encoding=encoding,
+        crs=crs,
+        timezone=timezone,
+        date_order=date_order,
+        time_format=time_format,
+    )
     check_settings(mode, passes)
     _check_request(train, test, output, answers, hold_out_weeks)
     notes: list[str] = []
     progress(0, "Reading")
-    known = read_checkins(train, options, notes, credited=True)
-    asked = read_checkins(test, options, notes, credited=False) if test else None
-    if asked is not None:
-        known, asked = _agree(known, asked)
-    truth = _match(answers, asked, options) if answers else None
+    train_rows = read_checkins(train, options, notes, with_venues=True)
+    test_rows = read_checkins(test, options, notes, with_venues=False) if test else None
+    if test_rows is not None:
+        train_rows, test_rows = _harmonise(train_rows, test_rows)
+    truth = _answers_by_row(answers, test_rows, options) if answers else None
 
-    job, scorecard = _Job(mode, passes, options.timezone, progress), None
+    task, scorecard = _RankingTask(mode, passes, options.timezone, progress), None
     if hold_out_weeks is not None:
-        earlier, later = _hold_out(known, hold_out_weeks, train)
+        earlier, later = _hold_out(train_rows, hold_out_weeks, train)
         scope = f"The last {hold_out_weeks:g} weeks of {train.name}, ranked from the rest"
-        scorecard = job.run(earlier, later, later.venue_id, scope)[2]
-    if test and asked is not None:
-        model, ranking, scored = job.run(known, asked, truth, f"{test.name}, from {train.name}")
+        scorecard = task.run(earlier, later, later.venue_id, scope)[2]
+    if test and test_rows is not None:
+        model, ranking, scored = task.run(
+            train_rows, test_rows, truth, f"{test.name}, from {train.name}"
+        )
         scorecard = scored or scorecard
         if output:
             progress(0.95, "Writing")
-            write_submission(asked.checkin_id, model.venue_ids, ranking.venue, output)
-            notes += _describe(model, ranking, mode, output)
+            write_submission(test_rows.checkin_id, model.venue_ids, ranking.venue, output)
+            notes += _output_notes(model, ranking, mode, output)
     return RankResult(scorecard, notes)
 
 
 @dataclass(frozen=True)
-class _Job:
+class _RankingTask:
+    """A task holds the settings that the hold-out and the test file are both ranked with."""
+
     mode: Mode
     passes: int
     timezone: str | None
     progress: Progress
 
     def run(
-        self, known: pd.DataFrame, asked: pd.DataFrame, truth: pd.Series | None, scope: str
+        self, train_rows: pd.DataFrame, test_rows: pd.DataFrame, truth: pd.Series | None, scope: str
     ) -> tuple[PlaceModel, Ranking, Scorecard | None]:
+        """Fit a model, rank the test rows, and score them if their `truth` is given."""
         self.progress(0.2, "Learning the venues")
-        model = PlaceModel.fit(known, timezone=self.timezone)
-        fixes, report = model.fixes(asked), during(self.progress, "Ranking", 0.5, 0.7)
+        model = PlaceModel.fit(train_rows, timezone=self.timezone)
+        fixes, report = model.to_fixes(test_rows), during(self.progress, "Ranking", 0.5, 0.7)
         ranking = model.rank_fixes(fixes, mode=self.mode, passes=self.passes, progress=report)
         if truth is None:
             return model, ranking, None
         scorecard = score_ranking(
             model,
-            known,
+            train_rows,
             fixes,
             ranking.venue,
             truth,
@@ -97,6 +177,7 @@ class _Job:
 def _check_request(
     train: Path, test: Path | None, output: Path | None, answers: Path | None, weeks: float | None
 ) -> None:
+    """Refuse a combination of files and options that makes no sense, before anything is read."""
     if answers and weeks is not None:
         raise WorkbenchError("Give --answers or --hold-out-weeks, not both.")
     if not test and (output or answers or weeks is None):
@@ -111,27 +192,35 @@ def _check_request(
             raise WorkbenchError(f"Cannot write {output}: it is one of the files to read.")
 
 
-def _agree(known: pd.DataFrame, asked: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Put both files on one plane and one clock."""
-    if ("x_m" in known) != ("x_m" in asked):
+def _harmonise(
+    train_rows: pd.DataFrame, test_rows: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Check that both files use the same coordinates, and drop UTC offsets that only one has."""
+    if ("x_m" in train_rows) != ("x_m" in test_rows):
         raise WorkbenchError(
             "One file is in Kaggle's format and the other has latitudes and longitudes. "
             "Give TRAIN and TEST in the same one."
         )
-    one_sided = list({"utc_offset_s"} - (set(known) & set(asked)))
-    known, asked = (rows.drop(columns=one_sided, errors="ignore") for rows in (known, asked))
-    return known, asked
+    one_sided = list({"utc_offset_s"} - (set(train_rows) & set(test_rows)))
+    train_rows, test_rows = (
+        rows.drop(columns=one_sided, errors="ignore") for rows in (train_rows, test_rows)
+    )
+    return train_rows, test_rows
 
 
-def _match(answers: Path, asked: pd.DataFrame, options: ReadOptions) -> pd.Series:
-    truth = read_answers(answers, options).reindex(asked.checkin_id)
+def _answers_by_row(answers: Path, test_rows: pd.DataFrame, options: ReadOptions) -> pd.Series:
+    """Return the true venue of each test row, or NaN where it has no answer."""
+    truth = read_answers(answers, options).reindex(test_rows.checkin_id)
     if truth.isna().all():
         raise WorkbenchError(f"{answers.name}: it answers no row of TEST. Are the ids the same?")
     return truth
 
 
-def _hold_out(known: pd.DataFrame, weeks: float, path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    time = known.time.where(known.venue_id.notna())
+def _hold_out(
+    train_rows: pd.DataFrame, weeks: float, path: Path
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Split the training rows into the earlier ones and those of the last `weeks`."""
+    time = train_rows.time.where(train_rows.venue_id.notna())
     if time.isna().all():
         raise WorkbenchError(f"{path.name}: it has no times, so no last weeks to hold out.")
     age_weeks = (time.max() - time) / pd.Timedelta(weeks=1)
@@ -140,14 +229,14 @@ def _hold_out(known: pd.DataFrame, weeks: float, path: Path) -> tuple[pd.DataFra
             f"{path.name}: it spans {age_weeks.max():.1f} weeks, so holding out {weeks:g} leaves "
             "nothing to learn from."
         )
-    return known[~(age_weeks < weeks)], known[age_weeks < weeks]
+    return train_rows[~(age_weeks < weeks)], train_rows[age_weeks < weeks]
 
 
-def _describe(model: PlaceModel, ranking: Ranking, mode: Mode, output: Path) -> list[str]:
+def _output_notes(model: PlaceModel, ranking: Ranking, mode: Mode, output: Path) -> list[str]:
     how = f"{mode}, stopped after pass {ranking.passes}" if mode == "multipass" else mode
     notes = [f"Wrote {len(ranking.venue):,} rows to {output} ({how})."]
     if len(spaced := model.venue_ids[model.venue_ids.str.contains(" ")]):
         notes.append(
-            f"Spaces part the ids in it, and some ids hold one too, as {spaced[0]!r} does."
+            f"Spaces separate the ids in that file, but some ids contain a space: {spaced[0]!r}."
         )
     return notes

@@ -1,4 +1,4 @@
-"""How well a ranking did, beside the baselines, and what each factor gave it."""
+"""A ranking is scored beside the baselines, and again with each factor added in turn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ import pandas as pd
 
 from workbench.arrays import Ints
 from workbench.places import baselines
-from workbench.places.factors import FACTORS
-from workbench.places.fixes import Fixes
-from workbench.places.layout import lay_out
-from workbench.places.model import PlaceModel
-from workbench.places.modes import Mode
+from workbench.places.model.factors import FACTORS
+from workbench.places.model.fixes import Fixes
+from workbench.places.model.place_model import PlaceModel
+from workbench.places.model.preprocessing import preprocess
+from workbench.places.model.ranking_modes import Mode
 
 _BASELINES = {
     "nearest neighbours": (baselines.nearest_neighbours, 20_000),
@@ -23,16 +23,21 @@ _BASELINES = {
 
 @dataclass(frozen=True)
 class Score:
+    """A score holds the number of check-ins, their MAP@3, and the share ranked right first."""
+
     checkins: int
     map3: float
-    """The mean of 1, 1/2 or 1/3 for a right venue ranked first, second or third, and else 0."""
+    """A right venue counts 1, 1/2 or 1/3 if ranked first, second or third. This is the mean."""
     top1: float
 
     @classmethod
-    def of(cls, ranked: Ints, truth: Ints) -> Self:
-        """A truth of -1 is a venue that the training never saw, which no ranking gets right.
+    def from_ranking(cls, ranked: Ints, truth: Ints) -> Self:
+        """Score venue numbers against the true ones.
 
-        >>> Score.of(np.array([[4, 5, 6], [4, 5, -1], [4, 5, -1]]), np.array([4, 5, -1]))
+        A truth of -1 is a venue that the training never saw, which no ranking gets right.
+
+        >>> ranked = np.array([[4, 5, 6], [4, 5, -1], [4, 5, -1]])
+        >>> Score.from_ranking(ranked, np.array([4, 5, -1]))
         Score(checkins=3, map3=0.5, top1=0.3333333333333333)
         """
         hits = (ranked == truth[:, None]) & (ranked >= 0)
@@ -42,10 +47,12 @@ class Score:
 
 @dataclass(frozen=True)
 class Scorecard:
+    """A scorecard holds the scores of the model and the baselines, under the heading `scope`."""
+
     scope: str
     methods: dict[str, Score]
     factors: dict[str, Score]
-    """With each factor and all those before it."""
+    """Each score here is that of the model with this factor and all those before it."""
 
     def __str__(self) -> str:
         lines = [self.scope, "", f"{'Method':<20}{'MAP@3':>8}{'Top-1':>8}{'Check-ins':>12}"]
@@ -61,11 +68,13 @@ class Scorecard:
         return "\n".join(lines)
 
 
-def score_baseline(name: str, known: Fixes, venue: Ints, asked: Fixes, truth: Ints) -> Score:
-    """A slow baseline is scored on a sample of the check-ins."""
-    rank, most = _BASELINES[name]
-    sample = np.argsort(asked.fingerprints())[:most]
-    return Score.of(rank(known, venue, asked[sample]), truth[sample])
+def score_baseline(
+    name: str, train_fixes: Fixes, venue: Ints, test_fixes: Fixes, truth: Ints
+) -> Score:
+    """Score a baseline by name. A slow one is scored on a sample of the check-ins."""
+    rank, sample_size = _BASELINES[name]
+    sample = np.argsort(test_fixes.hashes())[:sample_size]
+    return Score.from_ranking(rank(train_fixes, venue, test_fixes[sample]), truth[sample])
 
 
 def score_ranking(
@@ -82,24 +91,24 @@ def score_ranking(
 ) -> Scorecard:
     """Score the rows that have an answer. `ranked` is what `model` gave for `fixes` in `mode`."""
     is_answered = answers.notna().to_numpy()
-    truth = model.numbers_of(answers[is_answered])
-    methods = {str(mode): Score.of(ranked[is_answered], truth)}
-    _, known, venue = lay_out(train, model.timezone)
+    truth = model.venue_numbers(answers[is_answered])
+    methods = {str(mode): Score.from_ranking(ranked[is_answered], truth)}
+    _, train_fixes, venue = preprocess(train, model.timezone)
     for name in _BASELINES:
-        methods[name] = score_baseline(name, known, venue, fixes[is_answered], truth)
-    del known, venue  # as big as the training file
+        methods[name] = score_baseline(name, train_fixes, venue, fixes[is_answered], truth)
+    del train_fixes, venue  # as big as the training file
 
     present = [name for name in FACTORS if _is_present(name, model, fixes)]
     factors = {}
-    for n, name in enumerate(present[:-1], 1):
-        progress(n / len(present))
-        partly = model.rank_fixes(fixes, mode=mode, passes=passes, using=present[:n])
-        factors[name] = Score.of(partly.venue[is_answered], truth)
+    for count, name in enumerate(present[:-1], 1):
+        progress(count / len(present))
+        partial_ranking = model.rank_fixes(fixes, mode=mode, passes=passes, using=present[:count])
+        factors[name] = Score.from_ranking(partial_ranking.venue[is_answered], truth)
     return Scorecard(scope, methods, factors | {present[-1]: methods[mode]})
 
 
 def _is_present(factor: str, model: PlaceModel, fixes: Fixes) -> bool:
-    """Whether the training and the ranked check-ins both have the column that a factor needs."""
+    """Say whether the training and the test check-ins both have the column that a factor needs."""
     if factor in ("hour", "weekday"):
         return len(model.factors.popularity.steps) > 0 and not np.isnan(fixes.time_s).all()
     if factor == "accuracy":

@@ -1,4 +1,4 @@
-"""Places: click the map to ask which venue a check-in there would be at, and look into a venue."""
+"""On the Places page, a click on the map asks which venue a check-in there would be at."""
 
 from datetime import datetime
 from pathlib import Path
@@ -15,8 +15,8 @@ from workbench import geo, palette
 from workbench.data import venues
 from workbench.data.basemap import BaseMap
 from workbench.data.store import Store
-from workbench.neighbourhood import Neighbourhood, Tile, tile_at
 from workbench.places import FACTORS, Profile, explain, profile
+from workbench.places.areas import Area, Square, square_at
 from workbench.ui import charts, text
 from workbench.ui.downloads import download_table
 from workbench.ui.map import scene
@@ -24,7 +24,7 @@ from workbench.ui.map.component import receive, show_map
 from workbench.workspace import Workspace
 
 _VIEW_REACH_M = 130
-_CONTOURS = (0.9, 0.5)
+_CONTOUR_SHARES = (0.9, 0.5)
 
 
 def show(workspace: Workspace) -> None:
@@ -36,95 +36,97 @@ def show(workspace: Workspace) -> None:
         st.write("There are no check-ins to learn from. Import some on the Data page.")
         return
     state = st.session_state
-    state.setdefault("places_middle", tuple(start.iloc[0]))
-    state.setdefault("places_at", state.places_middle)
+    state.setdefault("places_centre", tuple(start.iloc[0]))
+    state.setdefault("places_clicked", state.places_centre)
     if message := receive("places_map"):
-        state.places_view, state.places_at = message.bounds, message.at or state.places_at
+        state.places_view, state.places_clicked = message.bounds, message.at or state.places_clicked
 
-    on_map, beside = st.columns([9, 11])
-    with beside:
+    map_column, side_column = st.columns([9, 11])
+    with side_column:
         _show_search(workspace)
         source = venues.snapshot(workspace.store, []).source
-        near = _neighbourhood(
+        area = _cached_area(
             workspace.path,
             source.fingerprint,
-            tile_at(*state.places_at),
+            square_at(*state.places_clicked),
             workspace.settings.timezone,
         )
-        ranked = _show_ranking(near) if len(near.checkins) else None
+        ranked = _show_ranking(area) if len(area.checkins) else None
         if ranked is None:
             st.write("No venue with check-ins is near that spot.")
-        marks = _show_venue(workspace, near, ranked) if ranked is not None else {}
+        venue_layers = _show_venue(workspace, area, ranked) if ranked is not None else {}
 
-    view = geo.Frame(*state.places_middle).bounds(_VIEW_REACH_M)
-    lat, lon = state.places_at
+    view = geo.Frame(*state.places_centre).bounds(_VIEW_REACH_M)
+    lat, lon = state.places_clicked
     likely = [] if ranked is None else enumerate(ranked.itertuples(), 1)
     pins = scene.pins(view, [(str(n), venue.lat, venue.lon, "after") for n, venue in likely])
-    with on_map:
-        seen = scene.Scene(
-            subject={"middle": state.places_middle},
+    with map_column:
+        map_scene = scene.Scene(
+            subject={"centre": state.places_centre},
             view=view,
             tiles=scene.tiles(workspace.settings),
             ground=scene.ground(BaseMap.of(workspace.store), state.get("places_view", view)),
             pins=pins + scene.pins(view, [("Check-in", lat, lon, "before")]),
             notice=scene.Notice("Click where the check-in was made."),
             reports=("click", "view"),
-            **marks,
+            **venue_layers,
         )
-        show_map(seen, "places_map")
+        show_map(map_scene, "places_map")
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _neighbourhood(
-    workspace: Path, checkins_fingerprint: str, tile: Tile, timezone: str
-) -> Neighbourhood:
-    return Neighbourhood(Store(workspace), tile, timezone)
+def _cached_area(workspace: Path, checkins_fingerprint: str, square: Square, timezone: str) -> Area:
+    """Keep an area and its fitted model between runs of the page, until the check-ins change."""
+    return Area(Store(workspace), square, timezone)
 
 
 def _show_search(workspace: Workspace) -> None:
-    def go() -> None:
+    def go_to_venue() -> None:
         found = venues.search(workspace.store, st.session_state.places_search.strip())
-        known = (
+        with_checkins = (
             venues.snapshot(workspace.store, found.index)
             .venues.loc[found.index]
             .query("checkins > 0")
         )
-        if known.empty:
+        if with_checkins.empty:
             st.toast("No venue with check-ins has that in its name or id.")
             return
         st.session_state.pop("places_view", None)
-        st.session_state.places_middle = st.session_state.places_at = tuple(
-            known[["centre_lat", "centre_lon"]].iloc[0]
+        st.session_state.places_centre = st.session_state.places_clicked = tuple(
+            with_checkins[["centre_lat", "centre_lon"]].iloc[0]
         )
-        st.session_state.places_venue = known.index[0]
+        st.session_state.places_venue = with_checkins.index[0]
 
     st.text_input(
         "Go to a venue",
         key="places_search",
         placeholder="Go to a venue, by name or id",
-        on_change=go,
+        on_change=go_to_venue,
         label_visibility="collapsed",
     )
 
 
-def _show_ranking(near: Neighbourhood) -> pd.DataFrame:
-    zone, latest = ZoneInfo(near.timezone), near.checkins.time.max()
+def _show_ranking(area: Area) -> pd.DataFrame:
+    """Ask for the check-in's time and accuracy, then show and return its likeliest venues."""
+    zone, latest = ZoneInfo(area.timezone), area.checkins.time.max()
     with st.container(horizontal=True):
         day = st.date_input(
             "Day", None if pd.isna(latest) else latest.date(), "2000-01-01", key="places_day"
         )
-        hour = st.time_input(f"Time, {text.escape(near.timezone)}", "12:00")
+        hour = st.time_input(f"Time, {text.escape(area.timezone)}", "12:00")
         accuracy_m = st.number_input("Accuracy, m", 1, 5000, 20, 5)
-    lat, lon = st.session_state.places_at
+    lat, lon = st.session_state.places_clicked
     time = datetime.combine(day, hour, zone) if day else None
-    ranked = explain(near.model, lat, lon, time, accuracy_m)
+    ranked = explain(area.model, lat, lon, time, accuracy_m)
     ranked["name"] = (
-        near.snapshot.venues.name.loc[ranked.venue_id]
+        area.snapshot.venues.name.loc[ranked.venue_id]
         .fillna(ranked.venue_id.set_axis(ranked.venue_id))
         .to_numpy()
     )
 
-    parts = {name: NumberColumn(name.capitalize(), format="%.2f", width=76) for name in FACTORS}
+    factor_columns = {
+        name: NumberColumn(name.capitalize(), format="%.2f", width=76) for name in FACTORS
+    }
     st.dataframe(
         ranked[["name", "probability", *FACTORS]].set_axis(range(1, len(ranked) + 1)).round(2),
         column_config={
@@ -132,7 +134,7 @@ def _show_ranking(near: Neighbourhood) -> pd.DataFrame:
             "probability": ProgressColumn(
                 "Chance", format="percent", min_value=0, max_value=1, width=110
             ),
-            **parts,
+            **factor_columns,
         },
     )
     st.caption(
@@ -141,37 +143,45 @@ def _show_ranking(near: Neighbourhood) -> pd.DataFrame:
     return ranked
 
 
-def _show_venue(workspace: Workspace, near: Neighbourhood, ranked: pd.DataFrame) -> dict[str, Any]:
-    """Show one venue's habits, and give what the map should show of it."""
+def _show_venue(workspace: Workspace, area: Area, ranked: pd.DataFrame) -> dict[str, Any]:
+    """Show one venue's profile, and return the layers that the map should draw for it."""
     names = ranked.set_index("venue_id").name
-    if (sought := st.session_state.get("places_venue")) in near.snapshot.venues.index:
-        names[sought] = near.snapshot.venues.name.dropna().get(sought, sought)
+    if (searched_id := st.session_state.get("places_venue")) in area.snapshot.venues.index:
+        names[searched_id] = area.snapshot.venues.name.dropna().get(searched_id, searched_id)
     with st.container(horizontal=True, vertical_alignment="center"):
-        usual = names.index.get_loc(sought) if sought in names else 0
+        default_index = names.index.get_loc(searched_id) if searched_id in names else 0
         venue_id = st.selectbox(
-            "Venue", names.index, usual, names.get, label_visibility="collapsed"
+            "Venue", names.index, default_index, names.get, label_visibility="collapsed"
         )
         with_flags = st.toggle("Flag a neighbour's check-ins")
-    habits, own = profile(near.model, venue_id), near.checkins[near.checkins.venue_id == venue_id]
-    if len(habits.hours):
-        for column, chart in zip(st.columns(3), charts.habits(habits), strict=True):
+    venue_profile = profile(area.model, venue_id)
+    checkins = area.checkins[area.checkins.venue_id == venue_id]
+    if len(venue_profile.hours):
+        for column, chart in zip(st.columns(3), charts.habits(venue_profile), strict=True):
             column.altair_chart(chart)
 
-    is_flagged = own.index.isin(near.flagged.index if with_flags else [])
+    is_flagged = checkins.index.isin(area.flagged.index if with_flags else [])
     with st.container(horizontal=True, vertical_alignment="center"):
         flags = f" {is_flagged.sum():,} more likely belong to a neighbour." if with_flags else ""
-        text.caption(" ".join([f"{len(own):,} check-ins.{flags}", *workspace.standing_notes()]))
+        text.caption(
+            " ".join([f"{len(checkins):,} check-ins.{flags}", *workspace.standing_notes()])
+        )
         if with_flags:
-            download_table("Flagged around here", "flagged.csv", lambda: near.flagged)
+            download_table("Flagged around here", "flagged.csv", lambda: area.flagged)
 
-    view = geo.Frame(*st.session_state.places_middle).bounds(_VIEW_REACH_M)
+    view = geo.Frame(*st.session_state.places_centre).bounds(_VIEW_REACH_M)
     styles = [{"colour": palette.CHECKIN, "radius": 2.5}, {"colour": palette.FLAGGED, "radius": 5}]
     return {
         "dots": scene.dots(
-            own.lat.to_numpy(), own.lon.to_numpy(), view, is_flagged.astype(np.int64), styles
+            checkins.lat.to_numpy(),
+            checkins.lon.to_numpy(),
+            view,
+            is_flagged.astype(np.int64),
+            styles,
         ),
         "shapes": [
-            scene.shape(_densest(habits, share), palette.VENUE, fill=0.15) for share in _CONTOURS
+            scene.shape(_densest_region(venue_profile, share), palette.VENUE, fill=0.15)
+            for share in _CONTOUR_SHARES
         ],
         "legend": [
             scene.key("Its check-ins", palette.CHECKIN, "dot"),
@@ -181,12 +191,12 @@ def _show_venue(workspace: Workspace, near: Neighbourhood, ranked: pd.DataFrame)
     }
 
 
-def _densest(habits: Profile, share: float) -> shapely.Geometry:
-    """The smallest area that holds this share of a venue's density around its main spot."""
-    cells = habits.density.sort_values("share", ascending=False)
+def _densest_region(venue_profile: Profile, share: float) -> shapely.Geometry:
+    """Return the smallest region that holds this share of the density around the main spot."""
+    cells = venue_profile.density.sort_values("share", ascending=False)
     cells = cells[cells.share.cumsum().shift(fill_value=0) < share * cells.share.sum()]
     frame = geo.Frame(cells.lat.iloc[0], cells.lon.iloc[0])
     points = shapely.multipoints(geo.to_metres(cells.lat, cells.lon, frame.lat, frame.lon))
     return frame.to_degrees(
-        points.buffer(2 * habits.cell_m, quad_segs=3).buffer(-1.5 * habits.cell_m)
+        points.buffer(2 * venue_profile.cell_m, quad_segs=3).buffer(-1.5 * venue_profile.cell_m)
     )

@@ -1,4 +1,4 @@
-"""Kaggle's Facebook V files: `row_id, x, y, accuracy, time, place_id`, in km and minutes."""
+"""Kaggle's Facebook V files have `row_id, x, y, accuracy, time, place_id`, in km and minutes."""
 
 import re
 
@@ -7,19 +7,25 @@ import pandas as pd
 from workbench.data.duck import Duck
 from workbench.data.reading.cells import Raw
 from workbench.data.reading.table import Table
-from workbench.places.batches import read_rows
+from workbench.places.reading.batches import read_rows
 
 _LONGEST_MINUTES = 1e8  # 190 years: anything later is no count of minutes
 
 
 def is_kaggle(columns: dict[str, str]) -> bool:
-    """By the file's column for each field. Without a `row_id`, x and y are taken for degrees."""
+    """Say whether a file with these columns for its fields is in Kaggle's format.
+
+    Without a `row_id`, the columns x and y are taken for degrees.
+    """
     names = ",".join(columns.get(field, "") for field in ("checkin_id", "lon", "lat"))
     return bool(re.fullmatch(r"row.?id,x,y", names, re.IGNORECASE))
 
 
 def read_kaggle(duck: Duck, table: Table, columns: dict[str, str]) -> pd.DataFrame:
-    """Every row, with what could be read of it and its `fault`. Minute 0 is 1970's first."""
+    """Return every row, with what could be read of it and its `fault`.
+
+    Times are counted in minutes from the start of 1970.
+    """
 
     def select(raw: Raw) -> str:
         x, y, commas = raw.coordinate("lon"), raw.coordinate("lat"), raw.uses_decimal_commas("lat")

@@ -1,4 +1,4 @@
-"""Saving nested dataclasses of arrays as one NumPy archive, which holds no code."""
+"""A model's nested dataclasses of arrays are saved as one NumPy archive, which holds no code."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
@@ -13,16 +13,28 @@ from workbench.data.files import explaining_disk_errors, replacing
 from workbench.errors import WorkbenchError
 
 FORMAT_VERSION = 1
+_SAVED_AS = {
+    "projection": "atlas",
+    "position": "space",
+    "spread_m": "typical_m",
+    "accuracy_bins": "grades",
+    "scatter_weights": "weights",
+    "checkin_venues": "owners",
+    "dynamics": "motion",
+}
+"""The file has these names for these fields. A field that is renamed must keep its saved name."""
 Model = TypeVar("Model")
 
 
 def save(model: object, path: Path) -> None:
+    """Write the model's arrays and the format version, whole or not at all."""
     with replacing(path) as draft, draft.open("wb") as file:
         arrays = dict(_flatten(model, "model"))
         np.savez(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
 
 
 def load(kind: type[Model], path: Path) -> Model:
+    """Read a model of the class `kind`, or say why the file cannot be read."""
     try:
         with explaining_disk_errors(path), path.open("rb") as file:
             arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
@@ -37,19 +49,25 @@ def load(kind: type[Model], path: Path) -> Model:
         raise WorkbenchError(f"{path.name} is not a saved place model, or is damaged.") from error
 
 
+def _key(parent: str, field: str) -> str:
+    return f"{parent}.{_SAVED_AS.get(field, field)}"
+
+
 def _flatten(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Yield each array with its dotted path, such as `model.factors.coverage`."""
     if is_dataclass(value):
         for field in fields(value):
-            yield from _flatten(getattr(value, field.name), f"{name}.{field.name}")
+            yield from _flatten(getattr(value, field.name), _key(name, field.name))
     elif value is not None:
         yield name, np.array(value, str) if isinstance(value, pd.Index) else value
 
 
 def _rebuild(kind: Any, name: str, arrays: Mapping[str, Any]) -> Any:
+    """Undo `_flatten`, guided by the types of the dataclasses' fields."""
     if type(None) in get_args(kind):
         is_saved = any(f"{key}.".startswith(f"{name}.") for key in arrays)
         return _rebuild(get_args(kind)[0], name, arrays) if is_saved else None
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(*(_rebuild(f.type, f"{name}.{f.name}", arrays) for f in fields(kind)))
+        return kind(*(_rebuild(f.type, _key(name, f.name), arrays) for f in fields(kind)))
     array = arrays[name]
     return pd.Index(array) if kind is pd.Index else array if array.ndim else array.item()

@@ -6,7 +6,9 @@ from pandas.testing import assert_frame_equal
 from scipy.stats import poisson
 
 from tests.places import market
-from workbench.places import PlaceModel, chain
+from workbench.places import PlaceModel
+from workbench.places.model import markov_chain
+from workbench.places.model.timeline import Timeline
 
 MODES = ["static", "online", "multipass"]
 
@@ -36,22 +38,27 @@ def test_static_judges_each_check_in_alone(model, later):
     assert_frame_equal(model.rank(some), model.rank(later).loc[some.index])
 
 
-def test_multipass_forgets_its_first_guess(model, later):
-    fixes, counts = model.fixes(later), model.factors.space.counts
+def test_multipass_forgets_its_first_guess(model, later, monkeypatch):
+    fixes, counts = model.to_fixes(later), model.factors.position.counts
     guesses = [np.ones(len(counts)), counts**0.3, 1 / counts**2]
     guesses.append(np.random.default_rng(0).lognormal(0, 1.5, len(counts)))
     usual = model.rank_fixes(fixes, mode="multipass")
     for guess in guesses:
-        early, settled = (
-            model.rank_fixes(fixes, mode="multipass", first_guess=guess, passes=n) for n in (1, 20)
+        # The first pass starts from the trained levels, so the guess takes their place.
+        levels = guess / guess.sum() / model.factors.popularity.rates
+        monkeypatch.setattr(
+            Timeline,
+            "trained_levels",
+            lambda timeline, levels=levels: np.outer(levels, np.ones(len(timeline.steps))),
         )
+        early, settled = (model.rank_fixes(fixes, mode="multipass", passes=n) for n in (1, 20))
         assert np.mean(early.venue[:, 0] == usual.venue[:, 0]) < 0.98
         assert np.mean(settled.venue[:, 0] == usual.venue[:, 0]) > 0.99
 
 
 def test_multipass_stops_once_settled(model, later):
-    assert model.rank_fixes(model.fixes(later), mode="multipass", passes=2).passes == 2
-    assert 2 < model.rank_fixes(model.fixes(later), mode="multipass", passes=500).passes < 30
+    assert model.rank_fixes(model.to_fixes(later), mode="multipass", passes=2).passes == 2
+    assert 2 < model.rank_fixes(model.to_fixes(later), mode="multipass", passes=500).passes < 30
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -73,14 +80,14 @@ def test_any_time_can_be_ranked(model, later, mode):
 
 def test_the_chain_agrees_with_a_sum_over_every_path():
     counts, expected, gaps = np.array([[2, 0, 7]]), np.array([[3.0, 2.0, 3.0]]), np.array([0, 1, 4])
-    moves = chain.transitions(0.2, 0.05, 0.02)
-    seen = poisson.pmf(counts.T, expected.T * chain.LEVELS)
-    start, later = chain.first_belief(), np.linalg.matrix_power(moves[1], 4)
+    moves = markov_chain.transition_matrices(0.2, 0.05, 0.02)
+    seen = poisson.pmf(counts.T, expected.T * markov_chain.LEVELS)
+    start, later = markov_chain.prior_belief(), np.linalg.matrix_power(moves[1], 4)
     paths = np.einsum("a,a,ba,b,cb,c->abc", start, seen[0], moves[1], seen[1], later, seen[2])
 
-    likelihood = chain.weigh(chain.certain(counts), expected)
-    beliefs = chain.forward(start[None], likelihood, gaps, moves)[0]
-    chain.backward(beliefs, likelihood, gaps, moves.swapaxes(1, 2).copy())
+    likelihood = markov_chain.likelihoods(markov_chain.known_evidence(counts), expected)
+    beliefs = markov_chain.forward(start[None], likelihood, gaps, moves)[0]
+    markov_chain.backward(beliefs, likelihood, gaps, moves.swapaxes(1, 2).copy())
 
     for step, others in enumerate([(1, 2), (0, 2), (0, 1)]):
         assert beliefs[0, step] == pytest.approx(paths.sum(others) / paths.sum(), abs=1e-5)

@@ -1,4 +1,4 @@
-"""Check-ins as the model sees them: metres on a plane, and seconds."""
+"""The model sees each check-in as a fix: a position in metres, an accuracy and a time."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from workbench.arrays import Bools, Floats, Ints
 from workbench.errors import WorkbenchError
-from workbench.places.atlas import Atlas
+from workbench.places.model.projection import Projection
 
 DAY_S = 86_400
 WEEK_S = 7 * DAY_S
@@ -19,21 +19,23 @@ _FARTHEST_M = 5e7
 
 @dataclass(frozen=True)
 class Fixes:
-    """NaN stands for whatever is unknown."""
+    """Each array has a row per check-in, with NaN for whatever is unknown."""
 
     xy: Floats
     accuracy_m: Floats
     time_s: Floats
-    clock_s: Floats
-    """The time that a clock on the spot showed, as if it were UTC."""
+    local_time_s: Floats
+    """This is the time that a local clock showed, counted as if it were UTC."""
 
     @classmethod
-    def of(cls, checkins: pd.DataFrame, atlas: Atlas | None, timezone: str | None) -> Self:
-        """From `lat` and `lon`, or without an atlas from `x_m` and `y_m`."""
-        if atlas:
-            xy = atlas.to_metres(*degrees(checkins))
+    def from_table(
+        cls, checkins: pd.DataFrame, projection: Projection | None, timezone: str | None
+    ) -> Self:
+        """Read the columns `lat` and `lon` or, if there is no projection, `x_m` and `y_m`."""
+        if projection:
+            xy = projection.to_metres(*valid_degrees(checkins))
         else:
-            require(checkins, "x_m", "y_m")
+            check_columns(checkins, "x_m", "y_m")
             xy = np.column_stack([_numbers(checkins, "x_m"), _numbers(checkins, "y_m")])
             xy[np.abs(xy) > _FARTHEST_M] = np.nan
         accuracy_m = _numbers(checkins, "accuracy")
@@ -48,31 +50,36 @@ class Fixes:
 
     @property
     def is_located(self) -> Bools:
+        """Say which fixes have a position."""
         located: Bools = np.isfinite(self.xy[:, 0]) & np.isfinite(self.xy[:, 1])
         return located
 
-    def fingerprints(self) -> NDArray[np.uint64]:
-        """A random-looking number for each fix, which depends on nothing but its own values."""
+    def hashes(self) -> NDArray[np.uint64]:
+        """Return a random-looking number for each fix, which depends only on its own values."""
         mixed = np.zeros(len(self), np.uint64)
         for column in (*self.xy.T, self.accuracy_m, self.time_s):
             mixed = pd.util.hash_array(mixed ^ np.nan_to_num(column).view(np.uint64))
         return mixed
 
     def order_by(self, group: Ints) -> Ints:
-        """The rows by group, and shuffled within it in a way that ignores their present order."""
-        key = self.fingerprints() >> np.uint64(24)
+        """Return the row numbers sorted by group, and within a group by hash.
+
+        The rows of a group come out shuffled, in a way that does not depend on their present order.
+        """
+        key = self.hashes() >> np.uint64(24)
         key |= group.astype(np.uint64) << np.uint64(40)
         return np.argsort(key)
 
 
-def require(checkins: pd.DataFrame, *columns: str) -> None:
+def check_columns(checkins: pd.DataFrame, *columns: str) -> None:
+    """Raise an error that names any of these columns that the table lacks."""
     if missing := [column for column in columns if column not in checkins]:
         raise WorkbenchError(f"The check-ins have no column {' or '.join(missing)}.")
 
 
-def degrees(checkins: pd.DataFrame) -> tuple[Floats, Floats]:
-    """Latitudes and longitudes, both NaN where the two are no place on Earth."""
-    require(checkins, "lat", "lon")
+def valid_degrees(checkins: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Return latitudes and longitudes, both NaN where the two are no place on Earth."""
+    check_columns(checkins, "lat", "lon")
     lat, lon = _numbers(checkins, "lat"), _numbers(checkins, "lon")
     on_earth = (np.abs(lat) <= 90) & np.isfinite(lon)
     return np.where(on_earth, lat, np.nan), np.where(on_earth, lon, np.nan)
@@ -85,7 +92,7 @@ def _numbers(checkins: pd.DataFrame, column: str) -> Floats:
 
 
 def _times(checkins: pd.DataFrame, timezone: str | None) -> tuple[Floats, Floats]:
-    """Instants and local clock times. A time without a zone is taken to be local already."""
+    """Return instants and local times, in seconds. A time without a zone is taken as local."""
     if "time" not in checkins or checkins.time.isna().all():
         return (np.full(len(checkins), np.nan),) * 2
     time = checkins.time

@@ -1,4 +1,4 @@
-"""Reading tables that are no check-in files, with the same care for their cells."""
+"""Kaggle's files and answer files are read a batch at a time, with the importer's cell rules."""
 
 from collections.abc import Callable
 
@@ -14,13 +14,17 @@ from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
 def read_rows(
     duck: Duck, table: Table, columns: dict[str, str], select: Callable[[Raw], str]
 ) -> pd.DataFrame:
-    """`row`, `checkin_id` and what is selected, a batch at a time to spare the memory."""
+    """Return `row`, `checkin_id` and the SQL columns that `select` gives, for every row.
+
+    Blank rows and repeated headers are left out. Only one batch is held as text at a time, which
+    spares the memory.
+    """
     refuse_if_named_twice(columns, table.columns)
     parts = []
     for batch in filter(len, table.batches()):
-        nothing = pa.nulls(len(batch), pa.string())
+        nulls = pa.nulls(len(batch), pa.string())
         wanted = {"row": ROW, "broken": BROKEN, **columns}
-        cells = {f: batch[c] if c in batch.column_names else nothing for f, c in wanted.items()}
+        cells = {f: batch[c] if c in batch.column_names else nulls for f, c in wanted.items()}
         duck.register("raw", pa.table(cells))
         raw = Raw.of(duck)
         is_empty = " AND ".join(f"{raw.text(field)} IS NULL" for field in columns)
@@ -38,16 +42,16 @@ def read_rows(
 
 
 def id_of_row(raw: Raw, table: Table, columns: dict[str, str]) -> str:
-    """SQL for a row's id. A line with too few or too many cells still has one in its place."""
+    """Return SQL for a row's id. A line with too few or too many cells is split to find it."""
     if "checkin_id" not in columns:
         return "NULL::VARCHAR"
-    place = table.columns.index(columns["checkin_id"]) + 1
-    cell = f"regexp_split_to_array(broken, '[,;\t|]')[{place}]"
+    position = table.columns.index(columns["checkin_id"]) + 1
+    cell = f"regexp_split_to_array(broken, '[,;\t|]')[{position}]"
     return f"""coalesce({raw.identifier("checkin_id")}, trim({cell}, ' "'))"""
 
 
 def _with_categories(rows: pa.Table) -> pa.Table:
-    """Keep the text that repeats from row to row only once."""
+    """Dictionary-encode the text that repeats from row to row, so that it is held only once."""
     for name in {"venue_id", "fault"}.intersection(rows.column_names):
         rows = rows.set_column(rows.column_names.index(name), name, rows[name].dictionary_encode())
     return rows

@@ -1,4 +1,4 @@
-"""Writing a ranking in Kaggle's submission format."""
+"""A ranking is written in Kaggle's submission format."""
 
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from workbench.data.files import replacing
 
 
 def write_submission(row_ids: pd.Series, venue_ids: pd.Index, ranked: Ints, path: Path) -> None:
-    """`row_id,place_id`, whole or not at all. Ids go out exactly as they came in."""
+    """Write `row_id,place_id`, whole or not at all. Ids go out exactly as they came in."""
     names = pa.array(venue_ids, pa.large_string())
-    places = [names.take(pa.array(column, mask=column < 0)) for column in ranked.T]
+    ids_by_rank = [names.take(pa.array(column, mask=column < 0)) for column in ranked.T]
     space = pa.scalar(" ", pa.large_string())
-    joined = pc.binary_join_element_wise(*places, space, null_handling="skip")
+    joined = pc.binary_join_element_wise(*ids_by_rank, space, null_handling="skip")
     table = pd.DataFrame({"row_id": row_ids.array, "place_id": joined.to_pandas()})
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
