@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import DBSCAN
 
 from workbench.pins.dbscan import cluster_labels, dominant_centroids, sweep, sweep_venues
-from workbench.pins.dbscan.small import SMALL_VENUE
+from workbench.pins.dbscan.small_venues import SMALL_VENUE
 
 EPS_M = [5, 1, 13, 2.5]
 MIN_PTS = [4, 1, 9, 2, 30, 6]

@@ -8,7 +8,7 @@ from workbench import Workspace, geo
 from workbench.demo.city import helsinki
 from workbench.demo.simulator import simulate_checkins
 from workbench.pins.candidates.features import FEATURES
-from workbench.pins.candidates.proposals import BEFORE, candidates
+from workbench.pins.candidates.proposals import BEFORE, find_candidates
 from workbench.pins.pipeline import load_truth
 from workbench.reviewer import Reviewer
 
@@ -30,7 +30,7 @@ def test_confidence_means_what_it_says(demo):
 
 def test_map_features_agree_with_shapely(demo):
     batch = load_truth(demo.store, demo.settings.recipe()).batch.take(np.arange(0, 400, 10))
-    table = batch.derive(candidates)[:, BEFORE + 1 :]
+    table = batch.derive(find_candidates)[:, BEFORE + 1 :]
     same_block, agreed = FEATURES.index("mode_same_block"), []
     for row, lat, lon in zip(table, *batch.checkins.median, strict=True):
         row, frame = row[~np.isnan(row["xy"][:, 0])], geo.Frame(lat, lon)

@@ -1,4 +1,4 @@
-"""A city to simulate: real venues, shapes, streets and buildings from OpenStreetMap."""
+"""The demo's city has real venues, shapes, streets and buildings from OpenStreetMap."""
 
 import gzip
 from dataclasses import dataclass
@@ -18,20 +18,25 @@ _COPY_SPACING_DEGREES = (0.06, -0.03)
 
 @dataclass(frozen=True)
 class City:
+    """A city holds everything that the simulator needs to make up check-ins."""
+
     venues: pd.DataFrame
-    """`venue_id`, `name`, `category` and `country`."""
+    """The columns are `venue_id`, `name`, `category` and `country`."""
     labels: gpd.GeoDataFrame
-    """Both shapes of every venue, as `import labels` takes them."""
+    """Every venue has both its shapes here, as `import labels` takes them."""
     streets: gpd.GeoDataFrame
     buildings: gpd.GeoDataFrame
 
     def shapes(self, role: str) -> gpd.GeoSeries:
-        """The venue or the block shapes, in the order of `venues`."""
-        own = self.labels[self.labels.role == role]
-        return own.set_index("venue_id").geometry.loc[self.venues.venue_id]
+        """Return the shapes with the role "venue" or "block", in the order of `venues`."""
+        with_role = self.labels[self.labels.role == role]
+        return with_role.set_index("venue_id").geometry.loc[self.venues.venue_id]
 
     def copy(self, number: int) -> "City":
-        """The city again, a few kilometres on and under new ids: 2,093 hold a million venues."""
+        """Return the city again, a few kilometres away and under new ids.
+
+        Each number gives a different copy. 2,093 copies of Helsinki hold a million venues.
+        """
         row, column = divmod(number, _COPIES_IN_A_ROW)
         shift = column * _COPY_SPACING_DEGREES[0], row * _COPY_SPACING_DEGREES[1]
 
@@ -47,6 +52,8 @@ class City:
 
 @cache
 def helsinki() -> City:
+    """Load central Helsinki from the files that come with the package."""
+
     def layer(name: str) -> gpd.GeoDataFrame:
         return gpd.read_file(gzip.decompress((_FOLDER / f"{name}.geojson.gz").read_bytes()))
 

@@ -1,4 +1,4 @@
-"""Where points lie among the streets and buildings around one venue.
+"""These functions say where points lie among the streets and buildings around one venue.
 
 Blocks are found without polygons. A lattice is laid over the venue's surroundings, each street cuts
 the lattice edges that it crosses, and what stays connected is a block. A point belongs with a
@@ -17,15 +17,16 @@ from workbench.data.basemap import Found
 from workbench.jit import approximate
 
 REACH_M = 160.0
-FAR_M = 30.0
-"""Distances to streets and walls stop counting here."""
+"""Candidates and blocks reach this far from a venue's largest mode, along each axis."""
+MAX_DISTANCE_M = 30.0
+"""Distances to streets and walls are capped at this."""
 
 _STEP_M = 10.0
 _NODES = int(2 * REACH_M / _STEP_M) + 1
 
 
 class Paths(NamedTuple):
-    """Streets, or the rings of buildings, flattened for the kernels.
+    """These arrays hold streets, or the rings of buildings, flattened for the kernels.
 
     Venue v has the shapes `shapes[offsets[v]:offsets[v + 1]]`. Shape s has the rows
     `starts[s]:starts[s + 1]` of `segments`, each two ends in degrees.
@@ -38,17 +39,21 @@ class Paths(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """The lattice around one venue."""
+    """This is the lattice around one venue, with the block that each of its nodes is in."""
 
     streets: Floats
     west: float
     south: float
     cut: Bools
-    """Northward edges by column and row, then eastward edges by row and column."""
+    """This marks the edges that a street crosses.
+
+    Northward edges come first, by column and row, and then eastward edges, by row and column.
+    """
     node_block: Ints
 
 
 def flatten(found: Found) -> Paths:
+    """Break the shapes that a base map found into straight segments."""
     lines, shape = shapely.get_parts(found.shapes, return_index=True)
     if len(lines) and shapely.get_dimensions(lines[0]) == 2:
         lines, part = shapely.get_rings(lines, return_index=True)
@@ -63,7 +68,7 @@ def flatten(found: Found) -> Paths:
 def in_metres(
     paths: Paths, venue: int, origin: Floats, scale: Floats, centre: Floats
 ) -> tuple[Floats, Ints]:
-    """A venue's segments as rows of x0, y0, x1, y1, and where each shape's rows start.
+    """Return a venue's segments as rows of x0, y0, x1, y1, and where each shape's rows start.
 
     `origin`, in degrees, is the point `centre` in metres.
     """
@@ -82,10 +87,13 @@ def in_metres(
 
 @approximate
 def distances_m(segments: Floats, xy: Floats) -> Floats:
-    """From each point to the nearest segment, up to `FAR_M`."""
+    """Return each point's distance to the nearest segment, up to `MAX_DISTANCE_M`."""
     x, y = xy[:, 0].copy(), xy[:, 1].copy()
-    west, east, south, north = x.min() - FAR_M, x.max() + FAR_M, y.min() - FAR_M, y.max() + FAR_M
-    nearest = np.full(len(xy), FAR_M**2)
+    west = x.min() - MAX_DISTANCE_M
+    east = x.max() + MAX_DISTANCE_M
+    south = y.min() - MAX_DISTANCE_M
+    north = y.max() + MAX_DISTANCE_M
+    nearest = np.full(len(xy), MAX_DISTANCE_M**2)
     for row in range(len(segments)):
         x0, y0, x1, y1 = segments[row, 0], segments[row, 1], segments[row, 2], segments[row, 3]
         if max(x0, x1) < west or min(x0, x1) > east or max(y0, y1) < south or min(y0, y1) > north:
@@ -103,7 +111,7 @@ def distances_m(segments: Floats, xy: Floats) -> Floats:
 
 @approximate
 def indoors(walls: Floats, starts: Ints, xy: Floats) -> Bools:
-    """Whether each point is in a building, by counting the walls that lie east of it."""
+    """Say whether each point is in a building, by counting the walls that lie east of it."""
     x, y = xy[:, 0].copy(), xy[:, 1].copy()
     inside, odd = np.zeros(len(xy), np.bool_), np.zeros(len(xy), np.bool_)
     west, south, north = x.min(), y.min(), y.max()
@@ -122,6 +130,7 @@ def indoors(walls: Floats, starts: Ints, xy: Floats) -> Bools:
 
 @approximate
 def find_blocks(streets: Floats, centre: Floats) -> Blocks:
+    """Lay the lattice around `centre`, cut it along the streets, and number the parts."""
     west, south = centre[0] - REACH_M, centre[1] - REACH_M
     cut = np.zeros((2, _NODES, _NODES), np.bool_)
     for row in range(len(streets)):
@@ -129,23 +138,28 @@ def find_blocks(streets: Floats, centre: Floats) -> Blocks:
         x1, y1 = (streets[row, 2] - west) / _STEP_M, (streets[row, 3] - south) / _STEP_M
         _cut_edges(cut[0], x0, y0, x1, y1)
         _cut_edges(cut[1], y0, x0, y1, x1)
-    return Blocks(streets, west, south, cut, _connect(cut))
+    return Blocks(streets, west, south, cut, _number_blocks(cut))
 
 
 @approximate
 def blocks_of(blocks: Blocks, xy: Floats) -> Ints:
-    """A number per point, equal within a block. It is -1 out of reach, and on a traffic island."""
+    """Return each point's block number, or -1 if it is out of reach or on a traffic island."""
     numbers, cut = np.full(len(xy), -1), blocks.cut
     for i in range(len(xy)):
         x, y = (xy[i, 0] - blocks.west) / _STEP_M, (xy[i, 1] - blocks.south) / _STEP_M
         if not (0 <= x < _NODES - 1 and 0 <= y < _NODES - 1):
             continue
-        a, b = int(x), int(y)
-        is_clear = not (cut[0, a, b] or cut[0, a + 1, b] or cut[1, b, a] or cut[1, b + 1, a])
+        cell_column, cell_row = int(x), int(y)
+        is_clear = not (
+            cut[0, cell_column, cell_row]
+            or cut[0, cell_column + 1, cell_row]
+            or cut[1, cell_row, cell_column]
+            or cut[1, cell_row + 1, cell_column]
+        )
         for corner in range(4):
-            column, row = a + corner % 2, b + corner // 2
+            column, row = cell_column + corner % 2, cell_row + corner // 2
             node_x, node_y = blocks.west + column * _STEP_M, blocks.south + row * _STEP_M
-            if is_clear or not _crosses(blocks.streets, xy[i, 0], xy[i, 1], node_x, node_y):
+            if is_clear or not _crosses_any(blocks.streets, xy[i, 0], xy[i, 1], node_x, node_y):
                 numbers[i] = blocks.node_block[column, row]
                 break
     return numbers
@@ -161,35 +175,36 @@ def _cut_edges(cut: Bools, u0: float, v0: float, u1: float, v1: float) -> None:
 
 
 @approximate
-def _connect(cut: Bools) -> Ints:
+def _number_blocks(cut: Bools) -> Ints:
     """Number the lattice's connected parts, by flooding each in turn."""
-    block, waiting, count = np.full((_NODES, _NODES), -1), np.empty(_NODES**2, np.int64), 0
+    block, stack, count = np.full((_NODES, _NODES), -1), np.empty(_NODES**2, np.int64), 0
     for seed in range(_NODES**2):
         if block[seed // _NODES, seed % _NODES] >= 0:
             continue
-        block[seed // _NODES, seed % _NODES], waiting[0], size = count, seed, 1
+        block[seed // _NODES, seed % _NODES], stack[0], size = count, seed, 1
         while size:
             size -= 1
-            x, y = waiting[size] // _NODES, waiting[size] % _NODES
-            for a, b in ((x, y + 1), (x, y - 1), (x + 1, y), (x - 1, y)):
-                if 0 <= a < _NODES and 0 <= b < _NODES and block[a, b] < 0:
-                    is_cut = cut[0, x, min(y, b)] if a == x else cut[1, y, min(x, a)]
+            x, y = stack[size] // _NODES, stack[size] % _NODES
+            for next_x, next_y in ((x, y + 1), (x, y - 1), (x + 1, y), (x - 1, y)):
+                if 0 <= next_x < _NODES and 0 <= next_y < _NODES and block[next_x, next_y] < 0:
+                    is_cut = cut[0, x, min(y, next_y)] if next_x == x else cut[1, y, min(x, next_x)]
                     if not is_cut:
-                        block[a, b], waiting[size] = count, a * _NODES + b
+                        block[next_x, next_y], stack[size] = count, next_x * _NODES + next_y
                         size += 1
         count += 1
     return block
 
 
 @approximate
-def _crosses(lines: Floats, x0: float, y0: float, x1: float, y1: float) -> bool:
+def _crosses_any(lines: Floats, x0: float, y0: float, x1: float, y1: float) -> bool:
+    """Say whether the straight path from (x0, y0) to (x1, y1) crosses any of the lines."""
     crossings = 0
     for row in range(len(lines)):
         ax, ay = lines[row, 0] - x0, lines[row, 1] - y0
         bx, by = lines[row, 2] - x0, lines[row, 3] - y0
         dx, dy = x1 - x0, y1 - y0
-        parts_its_ends = (dx * ay - dy * ax > 0) != (dx * by - dy * bx > 0)
+        separates_line_ends = (dx * ay - dy * ax > 0) != (dx * by - dy * bx > 0)
         start_side = ax * by - ay * bx
-        parts_ours = (start_side > 0) != (start_side + (bx - ax) * dy - (by - ay) * dx > 0)
-        crossings += parts_its_ends & parts_ours
+        separates_path_ends = (start_side > 0) != (start_side + (bx - ax) * dy - (by - ay) * dx > 0)
+        crossings += separates_line_ends & separates_path_ends
     return crossings > 0

@@ -1,10 +1,10 @@
-"""The arithmetic on points that small and large venues share."""
+"""Small and large venues share this arithmetic on points."""
 
 import numpy as np
 
 from workbench.arrays import Floats, Ints
 from workbench.jit import inline_step, kernel, summing_step
-from workbench.pins.dbscan.bits import WORD, count_bits, lowest_bit
+from workbench.pins.dbscan.bitsets import WORD, count_bits, lowest_bit
 
 
 @inline_step
@@ -14,32 +14,35 @@ def squared_length(dx: float, dy: float) -> float:
 
 
 @kernel
-def to_blocks(xy: Floats) -> Floats:
-    """Lay points out as (2, words, 64), padded with NaN, which is no point's neighbour."""
-    blocks = np.empty((2, (len(xy) + WORD - 1) // WORD, WORD))
-    for point in range(blocks.shape[1] * WORD):
+def to_groups(xy: Floats) -> Floats:
+    """Lay points out as (2, groups, 64), padded with NaN, which is no point's neighbour.
+
+    This is the layout that `bitsets.py` describes. It costs one pass over the points.
+    """
+    grouped_xy = np.empty((2, (len(xy) + WORD - 1) // WORD, WORD))
+    for point in range(grouped_xy.shape[1] * WORD):
         for axis in range(2):
             value = xy[point, axis] if point < len(xy) else np.nan
-            blocks[axis, point // WORD, point % WORD] = value
-    return blocks
+            grouped_xy[axis, point // WORD, point % WORD] = value
+    return grouped_xy
 
 
 @summing_step
-def centroid(blocks: Floats, members: Ints) -> tuple[float, float]:
+def centroid(grouped_xy: Floats, members: Ints) -> tuple[float, float]:
     """Return the mean of a non-empty set of points."""
     # Summing offsets from one member keeps the precision, however far away the origin is.
-    first = 0
-    while not members[first]:
-        first += 1
-    x0 = blocks[0, first, lowest_bit(members[first])]
-    y0 = blocks[1, first, lowest_bit(members[first])]
+    first_group = 0
+    while not members[first_group]:
+        first_group += 1
+    x0 = grouped_xy[0, first_group, lowest_bit(members[first_group])]
+    y0 = grouped_xy[1, first_group, lowest_bit(members[first_group])]
     sum_x, sum_y, size = 0.0, 0.0, 0
-    for w in range(len(members)):
-        word = members[w]
-        size += count_bits(word)
-        for b in range(WORD):
-            dx, dy = blocks[0, w, b] - x0, blocks[1, w, b] - y0
-            is_member = word & (1 << b) != 0
+    for group in range(len(members)):
+        member_bits = members[group]
+        size += count_bits(member_bits)
+        for bit in range(WORD):
+            dx, dy = grouped_xy[0, group, bit] - x0, grouped_xy[1, group, bit] - y0
+            is_member = member_bits & (1 << bit) != 0
             sum_x += dx if is_member else 0.0
             sum_y += dy if is_member else 0.0
     return x0 + sum_x / size, y0 + sum_y / size

@@ -1,4 +1,4 @@
-"""The sweep's interface: check the input, and share the venues out between threads."""
+"""These functions check the sweep's input, and share the venues out between threads."""
 
 from itertools import pairwise
 
@@ -6,29 +6,49 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from workbench.arrays import Floats, Ints
-from workbench.pins.dbscan.checks import check_eps, check_min_pts, check_offsets, check_points
-from workbench.pins.dbscan.large import label_venue, sweep_large
-from workbench.pins.dbscan.small import SMALL_VENUE, sweep_small
+from workbench.pins.dbscan.large_venues import label_venue, sweep_large
+from workbench.pins.dbscan.small_venues import SMALL_VENUE, sweep_small
+from workbench.pins.dbscan.validation import check_eps, check_min_pts, check_offsets, check_points
 from workbench.workers import in_threads
 
 TASK_POINTS = 8192
-"""Points in a thread's task: enough to hide its overhead, few enough to keep the threads even."""
+"""A task of this many points hides a thread's overhead, and still keeps the threads even."""
 
 
 def dominant_centroids(xy: ArrayLike, eps_m: ArrayLike, min_pts: ArrayLike) -> Floats:
     """Return the centroid of a venue's dominant cluster for every Eps and MinPts.
 
-    `xy` is (n, 2), in metres. The result is (len(eps_m), len(min_pts), 2), with NaN where there
-    is no cluster. The dominant cluster is the largest, border points included, as scikit-learn
-    labels the points in the order given. MinPts counts the point itself, a distance equal to Eps
-    is a neighbour, and the lowest cluster number wins a tie.
+    The dominant cluster is the largest, border points included, as scikit-learn's DBSCAN labels the
+    points in the order given. The lowest cluster number wins a tie.
 
+    Parameters
+    ----------
+    xy : array_like of shape (n, 2)
+        The venue's check-ins, as x and y in metres.
+    eps_m : array_like of shape (E,)
+        The values of Eps, in metres. Two points exactly Eps apart are neighbours.
+    min_pts : array_like of shape (M,)
+        The values of MinPts, which counts the point itself.
+
+    Returns
+    -------
+    numpy.ndarray of shape (E, M, 2)
+        The centroid's x and y for each Eps and MinPts, or NaN where there is no cluster.
+
+    Raises
+    ------
+    ValueError
+        If a shape is wrong, a number is not finite, an Eps is not above 0, or a MinPts is not a
+        whole number of at least 1.
+
+    Examples
+    --------
     >>> dominant_centroids([(0, 0), (3, 4), (90, 0)], eps_m=[5], min_pts=[2, 3]).tolist()
     [[[1.5, 2.0], [nan, nan]]]
     """
-    points, radii, counts = check_points(xy), check_eps(eps_m), check_min_pts(min_pts)
-    centroids, sizes = _unfilled(1, radii, counts)
-    _sweep(points, np.array([0, len(points)]), radii, counts, centroids, sizes)
+    points, eps_rows, min_pts_rows = check_points(xy), check_eps(eps_m), check_min_pts(min_pts)
+    centroids, sizes = _empty_results(1, eps_rows, min_pts_rows)
+    _sweep(points, np.array([0, len(points)]), eps_rows, min_pts_rows, centroids, sizes)
     result: Floats = centroids[0]
     return result
 
@@ -41,44 +61,82 @@ def sweep_venues(
     *,
     workers: int | None = None,
 ) -> tuple[Floats, Ints]:
-    """Return the dominant clusters' centroids, (V, E, M, 2), and sizes, (V, E, M), of V venues.
+    """Do what `dominant_centroids` does for many venues, on every core.
 
-    Venue `v` has the points `xy[offsets[v]:offsets[v + 1]]`, and may have none. `eps_m` and
-    `min_pts` are each one list for all venues, or a row for each. Where there is no cluster, the
-    centroid is NaN and the size 0. The results do not depend on `workers`, by default one a core.
+    Parameters
+    ----------
+    xy : array_like of shape (n, 2)
+        The check-ins of all V venues, as x and y in metres.
+    offsets : array_like of shape (V + 1,)
+        Venue `v` has the points `xy[offsets[v]:offsets[v + 1]]`, and may have none.
+    eps_m : array_like of shape (E,) or (V, E)
+        The values of Eps in metres, as one list for all venues or a row for each.
+    min_pts : array_like of shape (M,) or (V, M)
+        The values of MinPts, likewise.
+    workers : int, optional
+        The number of threads, by default one per core. The results do not depend on it.
+
+    Returns
+    -------
+    centroids : numpy.ndarray of shape (V, E, M, 2)
+        Each dominant cluster's centroid, or NaN where there is no cluster.
+    sizes : numpy.ndarray of shape (V, E, M)
+        Each dominant cluster's number of points, or 0 where there is no cluster.
+
+    Examples
+    --------
+    >>> centroids, sizes = sweep_venues([(0, 0), (3, 4), (90, 0)], [0, 2, 3], [5], [2])
+    >>> sizes.tolist()
+    [[[2]], [[0]]]
     """
     if workers is not None and workers < 1:
         raise ValueError(f"workers is {workers}, but must be at least 1.")
     points = check_points(xy)
     bounds = check_offsets(offsets, len(points))
     venues = len(bounds) - 1
-    radii, counts = check_eps(eps_m, venues), check_min_pts(min_pts, venues)
-    centroids, sizes = _unfilled(venues, radii, counts)
+    eps_rows, min_pts_rows = check_eps(eps_m, venues), check_min_pts(min_pts, venues)
+    centroids, sizes = _empty_results(venues, eps_rows, min_pts_rows)
 
     def sweep_task(task: tuple[int, int]) -> None:
-        own = slice(*task)
-        own_radii = radii if len(radii) == 1 else radii[own]
-        own_counts = counts if len(counts) == 1 else counts[own]
-        own_bounds = bounds[own.start : own.stop + 1]
-        _sweep(points, own_bounds, own_radii, own_counts, centroids[own], sizes[own])
+        run = slice(*task)
+        run_eps = eps_rows if len(eps_rows) == 1 else eps_rows[run]
+        run_min_pts = min_pts_rows if len(min_pts_rows) == 1 else min_pts_rows[run]
+        run_bounds = bounds[run.start : run.stop + 1]
+        _sweep(points, run_bounds, run_eps, run_min_pts, centroids[run], sizes[run])
 
     in_threads(sweep_task, _tasks(bounds), workers)
     return centroids, sizes
 
 
 def cluster_labels(xy: ArrayLike, eps_m: float, min_pts: int) -> Ints:
-    """Return each point's cluster number, or -1 for noise, as scikit-learn's `labels_`.
+    """Label a venue's points for one Eps and MinPts, as scikit-learn's DBSCAN does.
 
+    Parameters
+    ----------
+    xy : array_like of shape (n, 2)
+        The venue's check-ins, as x and y in metres.
+    eps_m : float
+        Eps, in metres.
+    min_pts : int
+        MinPts, which counts the point itself.
+
+    Returns
+    -------
+    numpy.ndarray of shape (n,)
+        Each point's cluster number, or -1 for noise. This equals scikit-learn's `labels_`.
+
+    Examples
+    --------
     >>> cluster_labels([(90, 0), (0, 0), (3, 4)], eps_m=5, min_pts=2).tolist()
     [-1, 0, 0]
     """
-    points, eps, count = check_points(xy), check_eps([eps_m]), check_min_pts([min_pts])
+    points, eps, min_pts_row = check_points(xy), check_eps([eps_m]), check_min_pts([min_pts])
     if len(points) == 0:
         return np.empty(0, np.int64)
-    return label_venue(points, eps.item(), count.item())
+    return label_venue(points, eps.item(), min_pts_row.item())
 
 
-def _unfilled(venues: int, eps_m: Floats, min_pts: Ints) -> tuple[Floats, Ints]:
+def _empty_results(venues: int, eps_m: Floats, min_pts: Ints) -> tuple[Floats, Ints]:
     shape = (venues, eps_m.shape[1], min_pts.shape[1])
     return np.empty((*shape, 2)), np.empty(shape, np.int64)
 

@@ -1,4 +1,4 @@
-"""Ours: a small neural network rates a few dozen candidate points, and the best one is the pin."""
+"""The ranker rates a few dozen candidate points with a small neural network, and pins the best."""
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,14 @@ from sklearn.preprocessing import StandardScaler
 from workbench.arrays import Floats
 from workbench.pins.batch import Batch, Truth
 from workbench.pins.candidates.features import FEATURES
-from workbench.pins.candidates.proposals import BEFORE, candidates
+from workbench.pins.candidates.proposals import BEFORE, find_candidates
 from workbench.pins.methods.base import PinMethod
 from workbench.settings import Recipe
 
 _EPOCHS = 8
 _AVERAGED_EPOCHS = 4
-_MOST_ROWS_PER_EPOCH = 40_000
-_NEAR_M = 8
+_MAX_ROWS_PER_EPOCH = 40_000
+_WORTH_DECAY_M = 8
 
 
 class Ranker(PinMethod):
@@ -25,16 +25,21 @@ class Ranker(PinMethod):
 
     @classmethod
     def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
-        """A row per candidate. Its `worth` is 0 unless it is accurate, and 1 inside the venue."""
-        table = batch.derive(candidates)[:, BEFORE + 1 :]
+        """Return a row per candidate, with its features and the `worth` that the network learns.
+
+        The worth is 0 for an inaccurate point and 1 inside the venue. In between, it falls with
+        distance.
+        """
+        table = batch.derive(find_candidates)[:, BEFORE + 1 :]
         verdicts = truth.judge(*batch.checkins.to_degrees(table["xy"]))
         exists = ~np.isnan(verdicts.distance_m)
-        nearness = np.exp(-verdicts.distance_m[exists] / _NEAR_M)
+        nearness = np.exp(-verdicts.distance_m[exists] / _WORTH_DECAY_M)
         venue_ids = batch.venues.index[np.nonzero(exists)[0]]
         examples = pd.DataFrame(table["features"][exists], venue_ids, FEATURES)
         return examples.assign(worth=verdicts.accurate[exists] * (0.3 + 0.7 * nearness))
 
     def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
+        """Train the network to predict a candidate's worth from its features."""
         features, worth = examples[list(FEATURES)].to_numpy(), examples.worth.to_numpy(np.float32)
         self.scaler = StandardScaler().fit(features)
         scaled, rng = self.scaler.transform(features), np.random.default_rng(recipe.seed)
@@ -48,7 +53,7 @@ class Ranker(PinMethod):
         )
         history = []
         for _ in range(_EPOCHS):
-            rows = rng.permutation(len(worth))[:_MOST_ROWS_PER_EPOCH]
+            rows = rng.permutation(len(worth))[:_MAX_ROWS_PER_EPOCH]
             network.partial_fit(scaled[rows], worth[rows])
             history.append([weights.copy() for weights in network.coefs_ + network.intercepts_])
         # The mean of the last epochs' weights is as steady as an ensemble, for the price of one.
@@ -57,7 +62,8 @@ class Ranker(PinMethod):
             weights[:] = np.mean([epoch[n] for epoch in latest], axis=0)
 
     def propose(self, batch: Batch) -> pd.DataFrame:
-        table = batch.derive(candidates)
+        """Pin each venue at its best-rated candidate, and rate the before pin too."""
+        table = batch.derive(find_candidates)
         exists = ~np.isnan(table["xy"][..., 0])
         if self.network is None or not exists.any():
             return batch.pins(np.nan, np.nan)
@@ -71,7 +77,7 @@ class Ranker(PinMethod):
         )
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:
-        """By how much the ratings change when one feature is shuffled."""
+        """Measure how much the ratings change when each feature in turn is shuffled."""
         if self.network is None:
             return {}
         sample = examples.sample(min(len(examples), 4000), random_state=0)[list(FEATURES)]

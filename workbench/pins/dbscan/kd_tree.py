@@ -1,11 +1,11 @@
-"""A k-d tree of tight boxes, built once for a large venue and shared by every Eps.
+"""A k-d tree of tight boxes is built once for a large venue, and shared by every Eps.
 
-A node is cut at the middle of its longer side until its points coincide, so boxes stay about
-square and an outlier costs one level. A node of k points owns 2k - 1 slots, which puts its left
-child next to it and lets a walk skip its subtree without a stack.
+A node is cut at the middle of its longer side until its points coincide, so boxes stay about square
+and an outlier costs one level. A node of k points owns 2k - 1 slots, which puts its left child next
+to it and lets a walk skip its subtree without a stack.
 
-Rounding is monotonic, so the bounds that boxes give hold for the rounded distances too: whatever
-is decided for a whole box is what comparing its points one by one would decide.
+Rounding is monotonic, so the bounds that boxes give hold for the rounded distances too: whatever is
+decided for a whole box is what comparing its points one by one would decide.
 """
 
 from typing import NamedTuple
@@ -18,19 +18,19 @@ from workbench.pins.dbscan.points import squared_length
 
 
 class Tree(NamedTuple):
-    """A venue's points, reordered so that each node's are consecutive."""
+    """The tree holds a venue's points, reordered so that each node's are consecutive."""
 
     xy: Floats
-    source: Ints
-    """Each point's position in the order given."""
-    spans: Ints
-    """Each node's first point, and the one after its last. Unused slots are empty."""
+    original_index: Ints
+    """This is each point's position in the order given."""
+    ranges: Ints
+    """A row holds a node's first point, and the one after its last. Unused slots are empty."""
     boxes: Floats
-    """Each node's least x and y, then its greatest."""
+    """A row holds a node's least x and y, and then its greatest."""
     leaves: Ints
-    """Each point's leaf."""
+    """This is the leaf that each point is in."""
     stack: Ints
-    """Working space for walks over pairs of nodes."""
+    """Walks over pairs of nodes use this as working space."""
 
 
 def build_tree(xy: Floats) -> Tree:
@@ -38,38 +38,43 @@ def build_tree(xy: Floats) -> Tree:
     slots = 2 * len(xy) - 1
     tree = Tree(
         xy=xy.copy(),
-        source=np.arange(len(xy)),
-        spans=np.zeros((slots, 2), np.int64),
+        original_index=np.arange(len(xy)),
+        ranges=np.zeros((slots, 2), np.int64),
         boxes=np.empty((slots, 4)),
         leaves=np.empty(len(xy), np.int64),
         stack=np.empty((slots + 2, 2), np.int64),
     )
-    _grow(tree)
+    _build_nodes(tree)
     return tree
 
 
 @kernel
-def _grow(tree: Tree) -> None:
-    tree.spans[0, 1] = len(tree.xy)
+def _build_nodes(tree: Tree) -> None:
+    """Split every node until its points coincide, going through the slots in order.
+
+    A node's children lie in later slots, so no recursion is needed. Each level of the tree costs a
+    few passes over its points, which makes about n log n in all.
+    """
+    tree.ranges[0, 1] = len(tree.xy)
     node = 0
-    while node < len(tree.spans):
-        start, stop = span(tree, node)
+    while node < len(tree.ranges):
+        start, stop = point_range(tree, node)
         _fit_box(tree, node)
-        if side_m(tree, node) == 0:
+        if longer_side_m(tree, node) == 0:
             for point in range(start, stop):
                 tree.leaves[point] = node
-            node = after(tree, node)
+            node = after_subtree(tree, node)
         else:
-            middle = _cut(tree, node)
+            middle = _split(tree, node)
             left, right = node + 1, node + 2 * (middle - start)
-            tree.spans[left, 0], tree.spans[left, 1] = start, middle
-            tree.spans[right, 0], tree.spans[right, 1] = middle, stop
+            tree.ranges[left, 0], tree.ranges[left, 1] = start, middle
+            tree.ranges[right, 0], tree.ranges[right, 1] = middle, stop
             node = left
 
 
 @inline_step
 def _fit_box(tree: Tree, node: int) -> None:
-    start, stop = span(tree, node)
+    start, stop = point_range(tree, node)
     for axis in range(2):
         low = high = tree.xy[start, axis]
         for point in range(start + 1, stop):
@@ -78,46 +83,46 @@ def _fit_box(tree: Tree, node: int) -> None:
 
 
 @inline_step
-def _cut(tree: Tree, node: int) -> int:
+def _split(tree: Tree, node: int) -> int:
     """Move the points in the lower half of a node's box to the front, and return where they end."""
-    xy, source, boxes = tree.xy, tree.source, tree.boxes
-    axis = 0 if boxes[node, 2] - boxes[node, 0] == side_m(tree, node) else 1
+    xy, indices, boxes = tree.xy, tree.original_index, tree.boxes
+    axis = 0 if boxes[node, 2] - boxes[node, 0] == longer_side_m(tree, node) else 1
     low, high = boxes[node, axis], boxes[node, axis + 2]
     cut = low / 2 + high / 2
     if not low <= cut < high:  # Adjacent floats have no middle.
         cut = low
-    middle, stop = span(tree, node)
+    middle, stop = point_range(tree, node)
     for point in range(middle, stop):
         # Swapping every point avoids a branch that would be mispredicted half the time.
         is_low = xy[point, axis] <= cut
         xy[point, 0], xy[middle, 0] = xy[middle, 0], xy[point, 0]
         xy[point, 1], xy[middle, 1] = xy[middle, 1], xy[point, 1]
-        source[point], source[middle] = source[middle], source[point]
+        indices[point], indices[middle] = indices[middle], indices[point]
         middle += is_low
     return middle
 
 
 @inline_step
-def span(tree: Tree, node: int) -> tuple[int, int]:
+def point_range(tree: Tree, node: int) -> tuple[int, int]:
     """Return a node's first point, and the one after its last."""
-    return tree.spans[node, 0], tree.spans[node, 1]
+    return tree.ranges[node, 0], tree.ranges[node, 1]
 
 
 @inline_step
-def size(tree: Tree, node: int) -> int:
+def node_size(tree: Tree, node: int) -> int:
     """Return a node's number of points."""
-    start, stop = span(tree, node)
+    start, stop = point_range(tree, node)
     return stop - start
 
 
 @inline_step
-def after(tree: Tree, node: int) -> int:
+def after_subtree(tree: Tree, node: int) -> int:
     """Return the first slot after a node's subtree. After a left child, that is its sibling."""
-    return node + 2 * size(tree, node) - 1
+    return node + 2 * node_size(tree, node) - 1
 
 
 @inline_step
-def side_m(tree: Tree, node: int) -> float:
+def longer_side_m(tree: Tree, node: int) -> float:
     """Return the longer side of a node's box, which is 0 for a leaf."""
     boxes = tree.boxes
     side: float = max(boxes[node, 2] - boxes[node, 0], boxes[node, 3] - boxes[node, 1])
@@ -132,7 +137,7 @@ def is_near(tree: Tree, point: int, other: int, eps_m2: float) -> bool:
 
 
 @inline_step
-def nearest_m2(tree: Tree, a: int, b: int) -> float:
+def min_distance_m2(tree: Tree, a: int, b: int) -> float:
     """Return the least squared distance between two nodes' boxes."""
     boxes = tree.boxes
     dx = max(boxes[a, 0] - boxes[b, 2], boxes[b, 0] - boxes[a, 2], 0.0)
@@ -141,7 +146,7 @@ def nearest_m2(tree: Tree, a: int, b: int) -> float:
 
 
 @inline_step
-def farthest_m2(tree: Tree, a: int, b: int) -> float:
+def max_distance_m2(tree: Tree, a: int, b: int) -> float:
     """Return the greatest squared distance between two nodes' boxes."""
     boxes = tree.boxes
     dx = max(boxes[a, 2] - boxes[b, 0], boxes[b, 2] - boxes[a, 0])
@@ -159,4 +164,4 @@ def push(tree: Tree, depth: int, a: int, b: int) -> int:
 @inline_step
 def push_halves(tree: Tree, depth: int, a: int, b: int) -> int:
     """Pair each child of `a` with `b` on the stack, and return its new depth."""
-    return push(tree, push(tree, depth, after(tree, a + 1), b), a + 1, b)
+    return push(tree, push(tree, depth, after_subtree(tree, a + 1), b), a + 1, b)

@@ -11,13 +11,13 @@ from workbench.jit import kernel
 
 LARGEST = float(np.finfo(np.float64).max)
 SMALLEST = float(np.finfo(np.float64).smallest_subnormal)
-NEVER_MET = 2.0**62
-"""A MinPts that no venue reaches, and that still fits an integer."""
+MIN_PTS_CAP = 2.0**62
+"""No venue reaches this MinPts, and it still fits an integer."""
 
 
 def check_points(xy: ArrayLike) -> Floats:
     """Return the points as an (n, 2) array."""
-    points = _numbers("xy", xy)
+    points = _as_floats("xy", xy)
     if points.shape == (0,):
         return points.reshape(0, 2)
     if points.ndim != 2 or points.shape[1] != 2:
@@ -28,7 +28,7 @@ def check_points(xy: ArrayLike) -> Floats:
 
 def check_offsets(offsets: ArrayLike, points: int) -> Ints:
     """Return where each venue's points start, and where the last one's end."""
-    bounds = _numbers("offsets", offsets)
+    bounds = _as_floats("offsets", offsets)
     if bounds.ndim != 1 or len(bounds) == 0:
         raise ValueError(f"offsets must have shape (venues + 1,), not {bounds.shape}.")
     _require("offsets", bounds, "a whole number of at least 0", 0.0, whole=True)
@@ -38,22 +38,22 @@ def check_offsets(offsets: ArrayLike, points: int) -> Ints:
 
 
 def check_eps(eps_m: ArrayLike, venues: int | None = None) -> Floats:
-    """Return Eps as one row for all venues or, if their number is given, perhaps a row each."""
-    values = _numbers("eps_m", eps_m)
-    rows = _rows("eps_m", values, venues)
+    """Return Eps as rows: one for all venues or, if `venues` is given, perhaps one each."""
+    values = _as_floats("eps_m", eps_m)
+    rows = _as_rows("eps_m", values, venues)
     _require("eps_m", values, "finite and above 0", SMALLEST)
     return rows
 
 
 def check_min_pts(min_pts: ArrayLike, venues: int | None = None) -> Ints:
-    """Return MinPts as one row for all venues or, if their number is given, perhaps a row each."""
-    values = _numbers("min_pts", min_pts)
-    rows = _rows("min_pts", values, venues)
+    """Return MinPts as rows: one for all venues or, if `venues` is given, perhaps one each."""
+    values = _as_floats("min_pts", min_pts)
+    rows = _as_rows("min_pts", values, venues)
     _require("min_pts", values, "a whole number of at least 1", 1.0, whole=True)
-    return np.minimum(rows, NEVER_MET).astype(np.int64)
+    return np.minimum(rows, MIN_PTS_CAP).astype(np.int64)
 
 
-def _numbers(name: str, values: ArrayLike) -> Floats:
+def _as_floats(name: str, values: ArrayLike) -> Floats:
     try:
         array = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
@@ -61,7 +61,7 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
     return array if array.flags.behaved else array.copy()
 
 
-def _rows(name: str, values: Floats, venues: int | None) -> Floats:
+def _as_rows(name: str, values: Floats, venues: int | None) -> Floats:
     if values.ndim == 1:
         return values[np.newaxis]
     if values.ndim == 2 and len(values) == venues:
@@ -70,18 +70,23 @@ def _rows(name: str, values: Floats, venues: int | None) -> Floats:
     raise ValueError(f"{name} must be a list of values{or_rows}, not of shape {values.shape}.")
 
 
-def _require(name: str, values: Floats, rule: str, least: float, *, whole: bool = False) -> None:
-    index = _first_fault(values.ravel(), least, whole)
+def _require(name: str, values: Floats, rule: str, minimum: float, *, whole: bool = False) -> None:
+    """Raise an error that names the first value that breaks the rule, if any does."""
+    index = _first_invalid(values.ravel(), minimum, whole)
     if index >= 0:
         where = ", ".join(map(str, np.unravel_index(index, values.shape)))
         raise ValueError(f"{name}[{where}] is {values.flat[index]}, but must be {rule}.")
 
 
 @kernel
-def _first_fault(values: Floats, least: float, whole: bool) -> int:
-    # NumPy would take as long to check a typical venue as the kernel takes to sweep a small one.
+def _first_invalid(values: Floats, minimum: float, whole: bool) -> int:
+    """Return the index of the first value that is too small, not finite or not whole, or -1.
+
+    It is one pass with no temporary arrays. NumPy would take as long to check a typical venue as
+    the sweep takes for a small one.
+    """
     for index in range(len(values)):
         value = values[index]
-        if not least <= value <= LARGEST or (whole and value != np.floor(value)):
+        if not minimum <= value <= LARGEST or (whole and value != np.floor(value)):
             return index
     return -1

@@ -1,7 +1,8 @@
-"""Sets of points as bits: point `64 * w + b` is bit `b` of word `w`.
+"""A set of points is stored as bits: point `64 * word + bit` is that bit of that word.
 
-Anything else known per point is laid out to match, in blocks of shape (words, 64). Loops over a
-block have a fixed length and no branches, so the compiler turns them into vector instructions.
+The 64 points that share a word are called a group. Anything else that is known per point is laid
+out to match, in an array of shape (groups, 64). A loop over a group has a fixed length and no
+branches, so the compiler turns it into vector instructions.
 """
 
 from collections.abc import Callable
@@ -32,11 +33,14 @@ def lowest_bit(word: int) -> int:
 
 
 @step
-def transpose(tile: Ints, transposed: Ints, spare: Ints) -> None:
-    """Transpose 64 by 64 bits, by swapping ever smaller squares across the diagonal."""
+def transpose(tile: Ints, transposed: Ints, scratch: Ints) -> None:
+    """Transpose a tile of 64 by 64 bits, by swapping ever smaller squares across the diagonal.
+
+    It takes six rounds of 32 swaps, where moving each bit alone would take 4,096 steps.
+    """
     source, side, columns = tile, WORD // 2, 0xFFFFFFFF
     for turn in range(6):
-        target = transposed if turn % 2 else spare
+        target = transposed if turn % 2 else scratch
         _swap_squares(source, target, side, columns)
         source, side = target, side // 2
         columns ^= columns << side
