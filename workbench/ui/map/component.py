@@ -1,4 +1,4 @@
-"""Carrying scenes to the browser and messages back, through streamlit-folium.
+"""Scenes are carried to the browser, and messages back, through streamlit-folium.
 
 st_folium remounts the map, and so loses the view and the drawing, whenever the map's script
 changes. So that script is constant, and each scene travels in the feature group, which st_folium
@@ -27,17 +27,18 @@ _STATIC = f"../{declare_component('static', path=Path(__file__).with_name('stati
 
 
 class Message(BaseModel):
-    """What the map last said. A later message can overtake it, so each carries the whole state."""
+    """The map sends messages. A later one can overtake an earlier, so each has the whole state."""
 
     id: str
     command: str
     subject: dict[str, Any] = {}
-    """The scene's `subject`, as the map had it on screen."""
+    """This is the `subject` of the scene that the map had on screen."""
     bounds: tuple[float, float, float, float]
     at: tuple[float, float] | None = None
-    """The latitude and longitude of a click."""
+    """This is the latitude and longitude of a click."""
     value: Any = None
     work: dict[str, Any] | None = None
+    """This is the label that is being drawn, if the scene has an editor."""
 
 
 class _Script(folium.MacroElement):
@@ -48,45 +49,48 @@ class _Script(folium.MacroElement):
         self.code = code
 
     def render(self, **kwargs: Any) -> None:  # type: ignore[override]
-        """st_folium asks the macro itself. Folium would compile the whole scene as a template."""
+        """Do nothing: st_folium calls the macro, and folium would compile it as a template."""
 
 
 @dataclass
-class _Answered:
-    """Kept in an object of its own: Streamlit may stop a run at any touch of its session state."""
+class _LastAnswered:
+    """This remembers the id of the last message that was dealt with.
+
+    It is an object of its own because Streamlit may stop a run at any touch of its session state.
+    """
 
     id: str | None = None
 
     @classmethod
-    def of(cls, key: str) -> "_Answered":
-        answered: _Answered = st.session_state.setdefault(f"{key}_answered", cls())
+    def of(cls, key: str) -> "_LastAnswered":
+        answered: _LastAnswered = st.session_state.setdefault(f"{key}_answered", cls())
         return answered
 
 
 def receive(key: str) -> Message | None:
-    """The message from the map with this key, unless it has been answered."""
+    """Return the message from the map with this key, unless it has been answered."""
     sent = st.session_state.get(key)
-    return Message.model_validate(sent) if sent and sent["id"] != _Answered.of(key).id else None
+    return Message.model_validate(sent) if sent and sent["id"] != _LastAnswered.of(key).id else None
 
 
 def act_once(key: str, act: Callable[[Message], None]) -> Notice | None:
-    """Act on a new message, and give the notice of any mistake in it.
+    """Act on a new message, and return a notice of the error if that raises one.
 
     A run that is stopped afterwards, by the same message sent again, does not repeat the act.
     """
-    answered, message, mistake = _Answered.of(key), receive(key), None
+    answered, message, error_notice = _LastAnswered.of(key), receive(key), None
     if message:
         try:
             act(message)
         except WorkbenchError as error:
-            mistake = Notice(str(error), "error")
+            error_notice = Notice(str(error), "error")
         answered.id = message.id
-    return mistake
+    return error_notice
 
 
 def dismiss(key: str) -> str | None:
-    """Count the map's last message as dealt with, and give its id."""
-    answered = _Answered.of(key)
+    """Count the map's last message as dealt with, and return its id."""
+    answered = _LastAnswered.of(key)
     sent: dict[str, str] = st.session_state.get(key, {})
     answered.id = sent.get("id")
     return answered.id
@@ -95,8 +99,8 @@ def dismiss(key: str) -> str | None:
 def show_map(scene: Scene, key: str, *, height: str = "calc(100vh - 5.5rem)") -> None:
     """Show a scene, and thereby tell the map that its last message has been dealt with."""
     answered = dismiss(key)
-    described = json.dumps({**vars(scene), "answered": answered, "height": height}, default=vars)
-    payload = base64.b64encode(described.encode()).decode()
+    scene_json = json.dumps({**vars(scene), "answered": answered, "height": height}, default=vars)
+    payload = base64.b64encode(scene_json.encode()).decode()
     carrier = folium.FeatureGroup().add_child(_Script(f'workbench.then(w => w.show("{payload}"));'))
 
     leaflet = folium.Map(

@@ -1,26 +1,26 @@
-// Buttons, their keys, notices, the legend and the help. Buttons, keys and help share one list of
-// actions, so none can be missing from another.
+// The controls are the buttons, their keys, the notices, the legend and the help. Buttons, keys and
+// help are made from one list of actions, so none can be missing from another.
 
-import { element } from "./packing.js";
+import { element } from "./dom.js";
 
-const SEEN_AFTER_MS = 500;
+const DOUBLE_PRESS_GUARD_MS = 500;
 const KEY_NAMES = { enter: "↵", escape: "Esc", arrowleft: "←", arrowright: "→", backspace: "⌫", delete: "Del" };
-const LINE_STATES = { idle: "", sending: "", offline: "No connection. Keep this tab open: your work is sent when it is back." };
+const CHANNEL_WARNINGS = { idle: "", sending: "", offline: "No connection. Keep this tab open: your work is sent when it is back." };
 
 export class Controls {
   hint = "";
   gestures = [];
   #scene = null;
-  #ownActions = () => [];
+  #mapActions = () => [];
   #shownAt = 0;
   #dialog = null;
   #notice = null;
 
-  constructor(map, line) {
-    this.line = line;
+  constructor(map, channel) {
+    this.channel = channel;
     this.root = element("div", "controls");
     document.body.append(this.root);
-    line.onChange = () => this.draw();
+    channel.onChange = () => this.draw();
 
     const onKey = (event) => this.#onKey(event);
     for (const page of [document, parent.document]) page.addEventListener("keydown", onKey);
@@ -28,18 +28,18 @@ export class Controls {
     map.on("mousedown", takeFocus);
   }
 
-  show(scene, isNew, ownActions) {
+  show(scene, isNewSubject, mapActions) {
     this.#scene = scene;
-    this.#ownActions = ownActions;
+    this.#mapActions = mapActions;
     this.#notice = scene.notice;
-    if (isNew) {
+    if (isNewSubject) {
       this.#shownAt = performance.now();
       this.#dialog = null;
     }
     this.draw();
   }
 
-  say(text, kind = "info") {
+  showNotice(text, kind = "info") {
     this.#notice = text ? { text, kind } : null;
     this.draw();
   }
@@ -49,11 +49,11 @@ export class Controls {
   draw() {
     if (!this.#scene) return;
     const actions = this.#actions();
-    const bar = (place) => element("div", `bar ${place}`, ...actions.filter((a) => a.place === place).map((a) => this.#button(a)));
-    const offline = LINE_STATES[this.line.state];
+    const toolbar = (place) => element("div", `toolbar ${place}`, ...actions.filter((a) => a.place === place).map((a) => this.#button(a)));
+    const offline = CHANNEL_WARNINGS[this.channel.state];
     const notice = offline ? { text: offline, kind: "error" } : this.#notice;
     const parts = [
-      ...["top", "side", "bottom"].map(bar),
+      ...["top", "side", "bottom"].map(toolbar),
       element("div", "messages",
         element("div", `notice ${notice?.kind}`, notice?.text ?? ""),
         element("div", "hint", this.hint)),
@@ -66,26 +66,26 @@ export class Controls {
       if (!old) this.root.append(part);
       else if (!old.isEqualNode(part)) old.replaceWith(part);
     });
-    document.body.dataset.line = this.line.state;
+    document.body.dataset.line = this.channel.state;
   }
 
   #actions() {
     const close = { help: "Close", key: "escape", run: () => (this.#dialog = null) };
     const help = { label: "?", help: "All keys", key: "?", place: "side", run: () => this.#toggleHelp() };
-    const commands = this.#scene.actions.map((action) => ({ ...action, run: () => this.#command(action) }));
-    return [...(this.#dialog ? [close, ...this.#dialog.actions] : []), ...this.#ownActions(), ...commands, help];
+    const commands = this.#scene.actions.map((action) => ({ ...action, run: () => this.#runCommand(action) }));
+    return [...(this.#dialog ? [close, ...this.#dialog.actions] : []), ...this.#mapActions(), ...commands, help];
   }
 
-  #command({ command, label, decides, choices, focuses }) {
-    if (focuses) return goToWidget(focuses);
-    if (decides && performance.now() - this.#shownAt < SEEN_AFTER_MS && !this.line.work()?.isEdited) return;
-    if (!choices.length) return this.line.ask(command);
+  #runCommand({ command, label, decides, choices, focuses }) {
+    if (focuses) return focusWidget(focuses);
+    if (decides && performance.now() - this.#shownAt < DOUBLE_PRESS_GUARD_MS && !this.channel.getWork()?.isEdited) return;
+    if (!choices.length) return this.channel.request(command);
     const actions = choices.map((value, i) => ({
       label: value,
       key: String(i + 1),
       run: () => {
         this.#dialog = null;
-        this.line.ask(command, { value });
+        this.channel.request(command, { value });
       },
     }));
     const content = () => [element("h2", "", label), ...actions.map((action) => this.#button(action))];
@@ -93,21 +93,21 @@ export class Controls {
   }
 
   #toggleHelp() {
-    const row = (keys, text) => element("div", "row", element("kbd", "", keys), text);
+    const row = (keys, text) => element("div", "shortcut", element("kbd", "", keys), text);
     const content = () => [
       element("h2", "", "Keys and gestures"),
-      element("div", "keys",
+      element("div", "shortcuts",
         ...this.gestures.map(([gesture, text]) => row(gesture, text)),
         ...this.#actions().slice(1).map((action) => row(keyName(action.key), action.help ?? action.label))),
     ];
     this.#dialog = this.#dialog ? null : { actions: [], content };
   }
 
-  #button({ label, key, help, primary, isOn, isOff, place }) {
+  #button({ label, key, help, primary, isPressed, isDisabled, place }) {
     const showsKey = place !== "side" && !key.includes("ctrl");
     const button = element("button", primary ? "primary" : "", label, ...(showsKey ? [element("kbd", "", keyName(key))] : []));
-    Object.assign(button, { title: `${help ?? label} (${keyName(key)})`, ariaLabel: label, disabled: Boolean(isOff) });
-    if (isOn !== undefined) button.ariaPressed = isOn;
+    Object.assign(button, { title: `${help ?? label} (${keyName(key)})`, ariaLabel: label, disabled: Boolean(isDisabled) });
+    if (isPressed !== undefined) button.ariaPressed = isPressed;
     button.onmousedown = (event) => {
       event.preventDefault(); // with the focus on it, Enter would press it again
       takeFocus();
@@ -117,21 +117,21 @@ export class Controls {
   }
 
   #onKey(event) {
-    const isIn = ({ focuses }) => focuses && event.target.closest?.(`.st-key-${focuses} input`);
-    if (["Enter", "Escape"].includes(event.key) && this.#scene?.actions.some(isIn)) setTimeout(takeFocus);
+    const isInItsWidget = ({ focuses }) => focuses && event.target.closest?.(`.st-key-${focuses} input`);
+    if (["Enter", "Escape"].includes(event.key) && this.#scene?.actions.some(isInItsWidget)) setTimeout(takeFocus);
     const isForThePage = event.target.closest?.("input, textarea, select, [contenteditable], [role=dialog], [role=listbox], canvas[tabindex]");
     if (!this.#scene || event.repeat || event.altKey || isForThePage) return;
     if (event.key === "Enter" && event.target.matches?.("button:focus-visible, a:focus-visible")) return;
     const control = event.ctrlKey || event.metaKey ? `ctrl+${event.shiftKey ? "shift+" : ""}` : "";
     const key = control + event.key.toLowerCase();
-    const action = this.#actions().find((a) => (a.key === key || a.alias === key) && !a.isOff);
+    const action = this.#actions().find((a) => (a.key === key || a.alias === key) && !a.isDisabled);
     if (!action) return;
     event.preventDefault();
     this.#run(action);
   }
 
   #run(action) {
-    if (action && (action.place === "side" || !this.line.isBusy)) action.run();
+    if (action && (action.place === "side" || !this.channel.isBusy)) action.run();
     this.draw();
   }
 }
@@ -153,7 +153,7 @@ function takeFocus() {
   window.focus();
 }
 
-function goToWidget(key) {
+function focusWidget(key) {
   const widget = parent.document.querySelector(`.st-key-${key} :is(input, textarea, button)`);
   widget?.focus();
   if (widget?.tagName === "BUTTON") widget.click();

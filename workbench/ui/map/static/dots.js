@@ -1,6 +1,6 @@
-// Check-ins on one canvas, as dots or as heat. A layer for each would take seconds to build.
+// Check-ins are drawn on one canvas, as dots or as heat. A layer for each would take seconds to build.
 
-import { decodeBytes, unpackPoints } from "./packing.js";
+import { decodeBytes, unpackPoints } from "./unpacking.js";
 
 const HEAT_CELL_PX = 4;
 const HEAT_SPREAD_CELLS = 3;
@@ -37,7 +37,7 @@ export class Dots {
       this.#draw();
     };
     const help = "Check-ins as heat or as dots";
-    return this.count ? [{ label: "Heat", help, key: "h", run, isOn: this.#asHeat }] : [];
+    return this.count ? [{ label: "Heat", help, key: "h", run, isPressed: this.#asHeat }] : [];
   }
 
   #draw() {
@@ -72,7 +72,7 @@ function drawDots(context, pixels, groups, styles) {
   });
 }
 
-// Counts on a coarse grid, blurred, and coloured from yellow to dark red against the densest spot.
+// Count on a coarse grid, blur, and colour from yellow to the dark red of the densest cell.
 function drawHeat(context, pixels, width, height) {
   const [columns, rows] = [width, height].map((size) => Math.ceil(size / HEAT_CELL_PX));
   let heat = new Float32Array(columns * rows);
@@ -85,8 +85,8 @@ function drawHeat(context, pixels, width, height) {
   const hottest = heat.reduce((a, b) => Math.max(a, b), 1e-9);
   const image = new ImageData(columns, rows);
   heat.forEach((value, i) => {
-    const t = value / hottest;
-    image.data.set([255 - 110 * t * t, 220 * (1 - t), 40, 230 * Math.sqrt(t)], 4 * i);
+    const share = value / hottest;
+    image.data.set([255 - 110 * share * share, 220 * (1 - share), 40, 230 * Math.sqrt(share)], 4 * i);
   });
   const small = new OffscreenCanvas(columns, rows);
   small.getContext("2d").putImageData(image, 0, 0);

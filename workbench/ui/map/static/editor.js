@@ -1,11 +1,12 @@
-// Drawing and editing a label. `work` is never changed in place: each edit makes a new one, which
-// goes on the undo stack and to the server as a draft.
+// The editor draws and edits a label. `work` holds the venue and block shapes, and the `sketch`: an
+// outline that is not closed yet. It is never changed in place. Each edit makes a new one, which goes
+// on the undo stack and to the server as a draft.
 
 import { handleIcon, makeHandles, toLatLng, toLatLngs, toPosition, withRing } from "./handles.js";
 import { outlineStyle } from "./overlays.js";
 
 const ROLES = ["block", "venue"];
-const CLOSING_PX = 8;
+const CLOSE_OUTLINE_PX = 8;
 const LONGEST_PAUSE_S = 60;
 const GESTURES = [
   ["Click", "Adopt a building, and the block around it"],
@@ -19,21 +20,21 @@ export class Editor {
   work = null;
   #colours = {};
   #venueId = null;
-  #past = [];
-  #future = [];
+  #undoStack = [];
+  #redoStack = [];
   #seconds = 0;
   #lastActive = 0;
   #boxTool = null; // "cut", "venue" or "block": what the next drag makes
   #box = null;
-  #boxEndedAt = 0;
+  #shapeEndedAt = 0;
 
-  constructor(map, line, ground, controls) {
-    Object.assign(this, { map, line, ground, controls });
+  constructor(map, channel, baseMap, controls) {
+    Object.assign(this, { map, channel, baseMap, controls });
     this.layers = L.layerGroup().addTo(map);
     this.preview = L.layerGroup().addTo(map);
-    line.work = () => this.work && { ...this.work, seconds: this.#tick(), isEdited: this.#past.length > 0 };
+    channel.getWork = () => this.work && { ...this.work, seconds: this.#countSeconds(), isEdited: this.#undoStack.length > 0 };
 
-    const whenEditable = (handle) => (event) => this.work && !line.isBusy && handle(event);
+    const whenEditable = (handle) => (event) => this.work && !channel.isBusy && handle(event);
     map.on("click", whenEditable((event) => this.#onClick(event)));
     map.on("mousedown", whenEditable((event) => this.#startBox(event)));
     map.on("mousemove", whenEditable((event) => this.#drawPreview(event)));
@@ -41,21 +42,21 @@ export class Editor {
     document.addEventListener("mouseup", (event) => this.#box && this.#endBox(event));
   }
 
-  show({ editor, subject }, isNew, answersCommand) {
+  show({ editor, subject }, isNewSubject, answersCommand) {
     this.controls.gestures = editor ? GESTURES : [];
     // After a restart of the server, what is here is newer than the draft that it sends.
-    const isAhead = this.line.hasUnsentWork && subject.venue_id === this.#venueId;
+    const hasNewerWork = this.channel.hasUnsentWork && subject.venue_id === this.#venueId;
     this.#venueId = subject.venue_id;
     this.#colours = editor?.colours;
     if (!editor) {
       this.work = null;
-    } else if (isNew && !isAhead) {
+    } else if (isNewSubject && !hasNewerWork) {
       const { seconds, ...work } = editor.work;
-      [this.work, this.#past, this.#future, this.#boxTool] = [work, [], [], null];
+      [this.work, this.#undoStack, this.#redoStack, this.#boxTool] = [work, [], [], null];
       [this.#seconds, this.#lastActive] = [seconds, performance.now()];
     } else if (answersCommand) {
       const { seconds, ...work } = editor.work;
-      if (ROLES.some((role) => JSON.stringify(work[role]) !== JSON.stringify(this.work[role]))) this.#remember(work);
+      if (ROLES.some((role) => JSON.stringify(work[role]) !== JSON.stringify(this.work[role]))) this.#pushUndo(work);
     } else {
       return; // redrawing would take a handle from under the hand that drags it
     }
@@ -72,45 +73,47 @@ export class Editor {
     };
     const boxRole = this.#boxTool in this.#colours ? this.#boxTool : (sketch?.role ?? (venue && !block ? "block" : "venue"));
     const top = [
-      { label: "Venue", help: "Draw the venue", key: "v", run: draw("venue"), isOn: sketch?.role === "venue" },
-      { label: "Block", help: "Draw the block", key: "b", run: draw("block"), isOn: sketch?.role === "block" },
-      { label: "Rectangle", help: "Drag a rectangle instead", key: "q", run: tool(boxRole), isOn: this.#boxTool === boxRole },
-      { label: "Cut", help: "Drag to cut the venue from a building", key: "x", run: tool("cut"), isOn: this.#boxTool === "cut", isOff: !this.ground.hasBuildings },
-      { label: "Undo", key: "ctrl+z", run: () => this.#travel(this.#past, this.#future), isOff: !this.#past.length },
-      { label: "Redo", key: "ctrl+shift+z", alias: "ctrl+y", run: () => this.#travel(this.#future, this.#past), isOff: !this.#future.length },
-      { label: "Clear", help: "Remove both shapes", key: "delete", run: () => this.#edit({ venue: null, block: null, sketch: null }), isOff: !venue && !block },
+      { label: "Venue", help: "Draw the venue", key: "v", run: draw("venue"), isPressed: sketch?.role === "venue" },
+      { label: "Block", help: "Draw the block", key: "b", run: draw("block"), isPressed: sketch?.role === "block" },
+      { label: "Rectangle", help: "Drag a rectangle instead", key: "q", run: tool(boxRole), isPressed: this.#boxTool === boxRole },
+      { label: "Cut", help: "Drag to cut the venue from a building", key: "x", run: tool("cut"), isPressed: this.#boxTool === "cut", isDisabled: !this.baseMap.hasBuildings },
+      { label: "Undo", key: "ctrl+z", run: () => this.#restore(this.#undoStack, this.#redoStack), isDisabled: !this.#undoStack.length },
+      { label: "Redo", key: "ctrl+shift+z", alias: "ctrl+y", run: () => this.#restore(this.#redoStack, this.#undoStack), isDisabled: !this.#redoStack.length },
+      { label: "Clear", help: "Remove both shapes", key: "delete", run: () => this.#edit({ venue: null, block: null, sketch: null }), isDisabled: !venue && !block },
     ];
     return [
       ...top.map((action) => ({ ...action, place: "top" })),
-      { help: "Add a part or a hole to the venue", key: "a", run: draw("venue", true), isOff: !venue },
-      { help: "Close the outline", key: "enter", run: () => this.#finish(), isOff: !sketch?.points.length },
-      { help: "Take back the last corner", key: "backspace", run: () => this.#sketchTo(sketch.points.slice(0, -1)), isOff: !sketch },
-      { help: "Stop drawing", key: "escape", run: () => this.#setBoxTool(null), isOff: !sketch && !this.#boxTool },
+      { help: "Add a part or a hole to the venue", key: "a", run: draw("venue", true), isDisabled: !venue },
+      { help: "Close the outline", key: "enter", run: () => this.#closeOutline(), isDisabled: !sketch?.points.length },
+      { help: "Take back the last corner", key: "backspace", run: () => this.#setSketchPoints(sketch.points.slice(0, -1)), isDisabled: !sketch },
+      { help: "Stop drawing", key: "escape", run: () => this.#setBoxTool(null), isDisabled: !sketch && !this.#boxTool },
     ];
   }
 
-  #remember(work) {
-    this.#past.push(this.work);
-    [this.work, this.#future] = [work, []];
+  #pushUndo(work) {
+    this.#undoStack.push(this.work);
+    [this.work, this.#redoStack] = [work, []];
   }
 
   #edit(changes) {
-    this.#remember({ ...this.work, ...changes });
-    this.#changed();
+    this.#pushUndo({ ...this.work, ...changes });
+    this.#onEdited();
   }
 
-  #travel(from, to) {
+  // Undo or redo, by moving one version of the work from one stack to the other.
+  #restore(from, to) {
     to.push(this.work);
     this.work = from.pop();
-    this.#changed();
+    this.#onEdited();
   }
 
-  #changed() {
+  #onEdited() {
     this.#draw();
-    this.line.tell("edit", { withWork: true });
+    this.channel.send("edit", { withWork: true });
   }
 
-  #tick() {
+  // Add the time since the last edit to the time spent on this label, leaving out long pauses.
+  #countSeconds() {
     const now = performance.now();
     this.#seconds += Math.min((now - this.#lastActive) / 1000, LONGEST_PAUSE_S);
     this.#lastActive = now;
@@ -121,36 +124,36 @@ export class Editor {
     this.#edit({ [role]: shape, [`${role}_source`]: "drawn", sketch: null });
   }
 
-  #place({ latlng, originalEvent }) {
-    return toPosition((originalEvent?.altKey ? null : this.ground.snap(latlng)) ?? latlng);
+  #snappedPosition({ latlng, originalEvent }) {
+    return toPosition((originalEvent?.altKey ? null : this.baseMap.snap(latlng)) ?? latlng);
   }
 
-  // Outlines, corner by corner
+  // An outline is drawn corner by corner.
 
   #onClick(event) {
     const { sketch, venue, venue_source } = this.work;
-    if (this.#boxTool || event.originalEvent.shiftKey || performance.now() - this.#boxEndedAt < 100) return;
+    if (this.#boxTool || event.originalEvent.shiftKey || performance.now() - this.#shapeEndedAt < 100) return;
     if (sketch) {
-      const isAt = (position) => position && this.map.latLngToContainerPoint(toLatLng(position)).distanceTo(event.containerPoint) <= CLOSING_PX;
-      if (!isAt(sketch.points[0]) && !isAt(sketch.points.at(-1))) this.#sketchTo([...sketch.points, this.#place(event)]);
-      else if (sketch.points.length > 2) this.#finish();
-    } else if (this.ground.hasBuildings && (!venue || venue_source === "adopted")) {
-      this.line.ask("adopt", { at: [event.latlng.lat, event.latlng.lng] });
+      const isAt = (position) => position && this.map.latLngToContainerPoint(toLatLng(position)).distanceTo(event.containerPoint) <= CLOSE_OUTLINE_PX;
+      if (!isAt(sketch.points[0]) && !isAt(sketch.points.at(-1))) this.#setSketchPoints([...sketch.points, this.#snappedPosition(event)]);
+      else if (sketch.points.length > 2) this.#closeOutline();
+    } else if (this.baseMap.hasBuildings && (!venue || venue_source === "adopted")) {
+      this.channel.request("adopt", { at: [event.latlng.lat, event.latlng.lng] });
     }
   }
 
-  #sketchTo(points) {
+  #setSketchPoints(points) {
     this.#edit({ sketch: { ...this.work.sketch, points } });
   }
 
-  #finish() {
+  #closeOutline() {
     const { role, adds, points } = this.work.sketch;
-    if (points.length < 3) return this.controls.say("An outline needs three corners or more.", "warning");
+    if (points.length < 3) return this.controls.showNotice("An outline needs three corners or more.", "warning");
     this.#setShape(role, adds ? withRing(this.work[role], points) : [[points]]);
-    this.#boxEndedAt = performance.now();
+    this.#shapeEndedAt = performance.now();
   }
 
-  // Rectangles, by one drag
+  // A rectangle is drawn with one drag.
 
   #setBoxTool(tool) {
     this.#boxTool = tool;
@@ -159,7 +162,7 @@ export class Editor {
   }
 
   #startBox({ latlng, originalEvent }) {
-    const tool = this.#boxTool ?? (originalEvent.shiftKey && this.ground.hasBuildings ? "cut" : null);
+    const tool = this.#boxTool ?? (originalEvent.shiftKey && this.baseMap.hasBuildings ? "cut" : null);
     if (tool && originalEvent.button === 0) this.#box = { tool, from: latlng };
   }
 
@@ -167,17 +170,17 @@ export class Editor {
     const { tool, from } = this.#box;
     const to = this.map.mouseEventToLatLng(event);
     const size = this.map.project(from).subtract(this.map.project(to));
-    [this.#box, this.#boxEndedAt] = [null, performance.now()];
+    [this.#box, this.#shapeEndedAt] = [null, performance.now()];
     this.preview.clearLayers();
     if (Math.min(Math.abs(size.x), Math.abs(size.y)) < 3) return;
     const [[x1, y1], [x2, y2]] = [from, to].map(toPosition);
     const ring = [[x1, y1], [x2, y1], [x2, y2], [x1, y2]];
     this.#boxTool = null;
-    if (tool === "cut") this.line.ask("cut", { value: ring });
+    if (tool === "cut") this.channel.request("cut", { value: ring });
     else this.#setShape(tool, [[ring]]);
   }
 
-  // Drawing it all
+  // The rest puts the work on the map.
 
   #style(role) {
     return outlineStyle({ colour: this.#colours[role], dashed: role === "block", fill: role === "venue" ? 0.25 : 0.04 });
@@ -198,15 +201,15 @@ export class Editor {
       const handles = isDrawing ? [] : makeHandles(this.map, this.work[role], {
         role,
         colour: this.#colours[role],
-        place: (event) => this.#place(event),
+        positionOf: (event) => this.#snappedPosition(event),
         onMove: (shape) => polygon.setLatLngs(toLatLngs(shape)),
-        onDone: (shape) => (this.line.isBusy ? this.#draw() : this.#setShape(role, shape)),
+        onDone: (shape) => (this.channel.isBusy ? this.#draw() : this.#setShape(role, shape)),
       });
       handles.forEach((handle) => handle.addTo(this.layers));
     }
     const { role, points = [] } = this.work.sketch ?? {};
     if (points.length) L.polyline(points.map(toLatLng), this.#style(role)).addTo(this.layers);
-    points.forEach((position) => this.#mark(position, role).addTo(this.layers));
+    points.forEach((position) => this.#sketchMarker(position, role).addTo(this.layers));
   }
 
   #drawPreview(event) {
@@ -216,22 +219,22 @@ export class Editor {
       L.rectangle([this.#box.from, event.latlng], this.#style(role)).addTo(this.preview);
     } else if (this.work.sketch) {
       const { role, points } = this.work.sketch;
-      const next = this.#place(event);
-      const band = [points.at(-1), next, points[0]].filter(Boolean).map(toLatLng);
-      L.polyline(band, { ...this.#style(role), weight: 1 }).addTo(this.preview);
-      this.#mark(next, role).addTo(this.preview);
+      const next = this.#snappedPosition(event);
+      const rubberBand = [points.at(-1), next, points[0]].filter(Boolean).map(toLatLng);
+      L.polyline(rubberBand, { ...this.#style(role), weight: 1 }).addTo(this.preview);
+      this.#sketchMarker(next, role).addTo(this.preview);
     }
   }
 
-  #mark(position, role) {
-    return L.marker(toLatLng(position), { icon: handleIcon("mark", this.#colours[role]), interactive: false, keyboard: false });
+  #sketchMarker(position, role) {
+    return L.marker(toLatLng(position), { icon: handleIcon("sketch", this.#colours[role]), interactive: false, keyboard: false });
   }
 
   #hint() {
     const { sketch, venue, block } = this.work;
     if (this.#boxTool) return this.#boxTool === "cut" ? "Drag over the venue's part of a building." : `Drag a rectangle for the ${this.#boxTool}.`;
     if (sketch) return `Click the corners of the ${sketch.role}, then the first again or Enter.`;
-    if (!venue && this.ground.hasBuildings) return "Click the venue's building, Shift-drag over its part of one, or press V to draw.";
+    if (!venue && this.baseMap.hasBuildings) return "Click the venue's building, Shift-drag over its part of one, or press V to draw.";
     if (!venue) return "Press V and click the venue's corners.";
     return block ? "" : "Press B and click round the block, along the middle of the streets.";
   }

@@ -1,19 +1,19 @@
-// A venue's MinPts/Eps grid. Picking a cell asks Python for its clusters.
+// The grid shows a venue's sweep over Eps and MinPts. Picking a cell asks Python for its clusters.
 
-import { element } from "./packing.js";
+import { element } from "./dom.js";
 
 export class Grid {
-  #drawn = null;
+  #shownJson = null;
 
-  constructor(line) {
-    this.line = line;
+  constructor(channel) {
+    this.channel = channel;
     this.root = element("div", "grid");
     document.body.append(this.root);
   }
 
   show(grid) {
-    if (JSON.stringify(grid) === this.#drawn) return;
-    this.#drawn = JSON.stringify(grid);
+    if (JSON.stringify(grid) === this.#shownJson) return;
+    this.#shownJson = JSON.stringify(grid);
     document.body.classList.toggle("has-grid", Boolean(grid));
     if (!grid) return this.root.replaceChildren();
 
@@ -31,13 +31,13 @@ export class Grid {
   }
 
   #cell({ rows, columns, sizes, accurate, shown, forest }, row, column) {
-    const n = row * columns.length + column;
-    const kind = !sizes[n] ? "empty" : !accurate ? "unknown" : accurate[n] ? "accurate" : "wrong";
-    const sign = n === forest ? "★" : { empty: "", unknown: "•", accurate: "✓", wrong: "×" }[kind];
+    const cell = row * columns.length + column;
+    const kind = !sizes[cell] ? "empty" : !accurate ? "unknown" : accurate[cell] ? "accurate" : "wrong";
+    const sign = cell === forest ? "★" : { empty: "", unknown: "•", accurate: "✓", wrong: "×" }[kind];
     const button = element("button", kind, sign);
-    button.title = `Eps ${rows[row]} m, MinPts ${columns[column]}: ${sizes[n] || "no"} check-ins in the cluster`;
-    button.ariaPressed = n === shown;
-    button.onclick = () => this.line.ask("cell", { value: n });
+    button.title = `Eps ${rows[row]} m, MinPts ${columns[column]}: ${sizes[cell] || "no"} check-ins in the cluster`;
+    button.ariaPressed = cell === shown;
+    button.onclick = () => this.channel.request("cell", { value: cell });
     return element("td", "", button);
   }
 }

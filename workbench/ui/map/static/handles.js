@@ -1,8 +1,9 @@
-// The handles on a shape's corners and edges: drag to move, drag an edge to add, right-click to remove.
+// A shape has handles on its corners and edges. Dragging a corner moves it, dragging an edge adds a
+// corner, and a right-click removes one.
 // A shape is a list of parts, a part a list of rings (its outline, then its holes), and a ring a
 // list of [longitude, latitude] without the closing repeat.
 
-const MOST_HANDLES = 500;
+const MAX_HANDLES = 500;
 const SHORTEST_EDGE_PX = 30;
 
 export const toLatLng = ([lon, lat]) => L.latLng(lat, lon);
@@ -14,29 +15,29 @@ export function handleIcon(kind, colour) {
 }
 
 // `onMove` gets the shape while a handle is dragged, and `onDone` when the change is complete.
-export function makeHandles(map, original, { role, colour, place, onMove, onDone }) {
+export function makeHandles(map, original, { role, colour, positionOf, onMove, onDone }) {
   const shape = structuredClone(original);
   const view = map.getBounds();
-  const spots = [];
+  const sites = [];
   for (const part of shape) {
     for (const ring of part) {
       ring.forEach((position, index) => {
         const [here, next] = [position, ring[(index + 1) % ring.length]].map((p) => map.project(toLatLng(p)));
-        spots.push({ kind: "corner", at: toLatLng(position), part, ring, index });
+        sites.push({ kind: "corner", at: toLatLng(position), part, ring, index });
         if (here.distanceTo(next) < SHORTEST_EDGE_PX) return;
-        spots.push({ kind: "edge", at: map.unproject(here.add(next).divideBy(2)), part, ring, index: index + 1 });
+        sites.push({ kind: "edge", at: map.unproject(here.add(next).divideBy(2)), part, ring, index: index + 1 });
       });
     }
   }
-  const visible = spots.filter(({ at }) => view.contains(at));
-  return visible.length > MOST_HANDLES ? [] : visible.map(makeHandle);
+  const visible = sites.filter(({ at }) => view.contains(at));
+  return visible.length > MAX_HANDLES ? [] : visible.map(makeHandle);
 
   function makeHandle({ kind, at, part, ring, index }) {
     const icon = handleIcon(`${kind} ${role}`, colour);
     const handle = L.marker(at, { icon, draggable: true, keyboard: false, zIndexOffset: role === "venue" ? 1000 : 0 });
     const insert = () => ring.splice(index, 0, toPosition(at));
     handle.on("drag", (event) => {
-      ring[index] = place(event);
+      ring[index] = positionOf(event);
       onMove(shape);
     });
     handle.on("dragend", () => onDone(shape));
@@ -52,8 +53,8 @@ export function makeHandles(map, original, { role, colour, place, onMove, onDone
 
 // An outline drawn inside a part is a hole in it. Anywhere else it is one more part.
 export function withRing(shape, ring) {
-  const host = shape.find(([outline]) => ring.every((position) => encloses(outline, position)));
-  return host ? shape.map((part) => (part === host ? [...part, ring] : part)) : [...shape, [ring]];
+  const enclosingPart = shape.find(([outline]) => ring.every((position) => encloses(outline, position)));
+  return enclosingPart ? shape.map((part) => (part === enclosingPart ? [...part, ring] : part)) : [...shape, [ring]];
 }
 
 function encloses(ring, [x, y]) {

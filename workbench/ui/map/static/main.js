@@ -1,13 +1,13 @@
-// Puts the map together, and hands each scene from Python to its parts.
+// This module puts the map together, and hands each scene from Python to its parts.
 
 import { Controls } from "./controls.js";
 import { Editor } from "./editor.js";
 import { Grid } from "./grid.js";
-import { Ground } from "./ground.js";
+import { BaseMap } from "./basemap.js";
 import { Dots } from "./dots.js";
-import { Line } from "./line.js";
+import { Channel } from "./channel.js";
 import { Overlays } from "./overlays.js";
-import { decodeBytes, toLeafletBounds } from "./packing.js";
+import { decodeBytes, toLeafletBounds } from "./unpacking.js";
 
 export async function start(map) {
   await Promise.all(["leaflet/leaflet.css", "map.css"].map(loadStylesheet));
@@ -16,21 +16,21 @@ export async function start(map) {
   L.control.scale({ imperial: false, position: "bottomleft" }).addTo(map);
   new ResizeObserver(() => map.invalidateSize()).observe(map.getContainer());
 
-  const line = new Line(map);
-  const controls = new Controls(map, line);
-  const ground = new Ground(map);
+  const channel = new Channel(map);
+  const controls = new Controls(map, channel);
+  const baseMap = new BaseMap(map);
   const dots = new Dots(map);
-  const overlays = new Overlays(map, line);
-  const editor = new Editor(map, line, ground, controls);
-  const grid = new Grid(line);
+  const overlays = new Overlays(map, channel);
+  const editor = new Editor(map, channel, baseMap, controls);
+  const grid = new Grid(channel);
   let scene = null;
-  let isMovingItself = false;
+  let isFitting = false;
 
   function fit() {
-    isMovingItself = true;
+    isFitting = true;
     map.invalidateSize();
     map.fitBounds(toLeafletBounds(scene.view), { animate: false, padding: [10, 44], maxZoom: 19 });
-    isMovingItself = false;
+    isFitting = false;
   }
 
   function viewActions() {
@@ -39,33 +39,33 @@ export async function start(map) {
       { label: "+", help: "Zoom in", key: "+", alias: "=", run: zoom(1) },
       { label: "−", help: "Zoom out", key: "-", run: zoom(-1) },
       { label: "Fit", help: "Back to the first view", key: "f", run: fit },
-      ...[dots, overlays, ground].flatMap((part) => part.actions()),
+      ...[dots, overlays, baseMap].flatMap((part) => part.actions()),
     ].map((action) => ({ place: "side", ...action }));
   }
 
   map.on("moveend", () => {
-    if (scene?.reports.includes("view") && !isMovingItself) line.tell("view");
+    if (scene?.reports.includes("view") && !isFitting) channel.send("view");
   });
   map.on("click", ({ latlng }) => {
-    if (scene?.reports.includes("click")) line.ask("click", { at: [latlng.lat, latlng.lng] });
+    if (scene?.reports.includes("click")) channel.request("click", { at: [latlng.lat, latlng.lng] });
   });
 
   function show(payload) {
-    const last = scene;
+    const previous = scene;
     scene = JSON.parse(new TextDecoder().decode(decodeBytes(payload)));
-    const isNew = JSON.stringify(scene.subject) !== JSON.stringify(last?.subject);
+    const isNewSubject = JSON.stringify(scene.subject) !== JSON.stringify(previous?.subject);
     window.frameElement.style.height = scene.height;
     window.frameElement.style.minHeight = "360px";
 
-    const answersCommand = line.hear(scene);
+    const answersCommand = channel.receive(scene);
     grid.show(scene.grid);
-    if (isNew) fit();
-    ground.show(scene);
+    if (isNewSubject) fit();
+    baseMap.show(scene);
     dots.show(scene.dots);
     overlays.show(scene);
-    editor.show(scene, isNew, answersCommand);
-    controls.show(scene, isNew, () => [...editor.actions(), ...viewActions()]);
-    map.getContainer().classList.toggle("pointing", scene.reports.includes("click"));
+    editor.show(scene, isNewSubject, answersCommand);
+    controls.show(scene, isNewSubject, () => [...editor.actions(), ...viewActions()]);
+    map.getContainer().classList.toggle("clickable", scene.reports.includes("click"));
     document.body.dataset.subject = scene.subject.venue_id ?? "";
   }
 

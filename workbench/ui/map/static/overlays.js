@@ -1,6 +1,6 @@
-// What is shown but not edited: shapes, pins, and arrows from before pins to after pins.
+// Overlays are shown but not edited: shapes, pins, and arrows from before pins to after pins.
 
-import { element } from "./packing.js";
+import { element } from "./dom.js";
 
 export function outlineStyle({ colour, dashed, fill }) {
   return { color: colour, weight: 2.5, dashArray: dashed ? "7 6" : null, fillOpacity: fill, interactive: false };
@@ -10,9 +10,9 @@ export class Overlays {
   #scene = null;
   #showsOptionalPins = false;
 
-  constructor(map, line) {
+  constructor(map, channel) {
     this.map = map;
-    this.line = line;
+    this.channel = channel;
     this.layers = L.layerGroup().addTo(map);
     map.on("zoomend", () => this.#scene && this.#draw());
   }
@@ -28,8 +28,8 @@ export class Overlays {
       this.#draw();
     };
     const action = { label: "Pins", help: "Show or hide other pins", key: "p", run };
-    const hasSome = this.#scene.pins.some((pin) => pin.optional);
-    return hasSome ? [{ ...action, isOn: this.#showsOptionalPins }] : [];
+    const hasOptionalPins = this.#scene.pins.some((pin) => pin.optional);
+    return hasOptionalPins ? [{ ...action, isPressed: this.#showsOptionalPins }] : [];
   }
 
   #draw() {
@@ -38,8 +38,8 @@ export class Overlays {
     for (const shape of shapes) L.geoJSON(shape.geometry, outlineStyle(shape)).addTo(this.layers);
     for (const move of moves) this.#drawMove(move);
     const shown = pins.filter((pin) => !pin.optional || this.#showsOptionalPins);
-    const isCrowding = (pin, other) => this.map.project(pin.at).distanceTo(this.map.project(other.at)) < 60;
-    shown.forEach((pin, i) => this.#drawPin(pin, shown.slice(0, i).filter((other) => isCrowding(pin, other)).length));
+    const isClose = (pin, other) => this.map.project(pin.at).distanceTo(this.map.project(other.at)) < 60;
+    shown.forEach((pin, i) => this.#drawPin(pin, shown.slice(0, i).filter((other) => isClose(pin, other)).length));
   }
 
   #drawPin({ at, label, colour, kind }, index) {
@@ -49,26 +49,26 @@ export class Overlays {
     // Names point away from the move, so that they hide neither it nor the other pin.
     const [move] = this.#scene.moves;
     const isWest = hollow === (!move || move.from[1] <= move.to[1]);
-    const placing = {
+    const labelOptions = {
       minor: { direction: "bottom", offset: [0, 4 + 20 * index], className: "minor" }, // they often coincide
       placed: { direction: "top", offset: [0, -10] },
     }[kind] ?? { direction: isWest ? "left" : "right", offset: [isWest ? -6 : 6, 0] };
     L.circleMarker(at, { ...colours, ...size })
-      .bindTooltip(element("span", "", label), { permanent: true, ...placing })
+      .bindTooltip(element("span", "", label), { permanent: true, ...labelOptions })
       .addTo(this.layers);
   }
 
   #drawMove({ from, to, colour, weight, opacity, label, value }) {
     const [start, tip] = [from, to].map((point) => this.map.project(point));
     const heading = Math.atan2(start.y - tip.y, start.x - tip.x);
-    const barb = (turn) => {
+    const arrowhead = (turn) => {
       const offset = L.point(Math.cos(heading + turn), Math.sin(heading + turn));
       return this.map.unproject(tip.add(offset.multiplyBy(Math.min(3 + 3 * weight, start.distanceTo(tip) + 7))));
     };
     const style = { color: colour, weight, opacity, interactive: Boolean(label) };
-    const arrow = L.polyline([[from, to], [barb(0.45), to, barb(-0.45)]], style);
+    const arrow = L.polyline([[from, to], [arrowhead(0.45), to, arrowhead(-0.45)]], style);
     if (label) arrow.bindTooltip(element("span", "", label), { sticky: true });
-    if (value) arrow.on("click", () => this.line.ask("pick", { value }));
+    if (value) arrow.on("click", () => this.channel.request("pick", { value }));
     arrow.addTo(this.layers);
   }
 }

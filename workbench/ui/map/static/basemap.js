@@ -1,12 +1,13 @@
-// What lies under everything: tiles, and the imported streets and buildings, which corners snap to.
+// The base map lies under everything else. It has tiles, and the imported streets and buildings (the
+// scene's `ground`), which corners snap to.
 
-import { unpackPaths } from "./packing.js";
+import { unpackPaths } from "./unpacking.js";
 
 const SNAP_PX = 8;
 
-export class Ground {
+export class BaseMap {
   #tiles = [];
-  #choice = Number(sessionStorage.getItem("baseMap") ?? 0);
+  #tilesIndex = Number(sessionStorage.getItem("baseMap") ?? 0);
   #tileLayer = null;
   #hasTiles = false;
   #packed = null;
@@ -18,8 +19,8 @@ export class Ground {
     const style = { renderer: L.canvas({ pane: "ground" }), interactive: false, color: "#8b9199" };
     this.buildings = L.polygon([], { ...style, weight: 1 }).addTo(map);
     this.streets = L.polyline([], { ...style, opacity: 0.45 }).addTo(map);
-    map.on("zoomend", () => this.#fade(this.#hasTiles));
-    this.#fade(false);
+    map.on("zoomend", () => this.#restyle(this.#hasTiles));
+    this.#restyle(false);
   }
 
   show({ tiles, ground }) {
@@ -39,7 +40,7 @@ export class Ground {
     return this.#packed?.buildings.lengths.length > 0;
   }
 
-  // The nearest corner within reach, else the nearest point on a wall or street, else null.
+  // Return the nearest corner within reach, or else the nearest point on a wall or street, or null.
   snap(latlng) {
     const project = (point) => this.map.project(point);
     const cursor = project(latlng);
@@ -59,26 +60,26 @@ export class Ground {
   actions() {
     if (!this.#tiles.length) return [];
     const run = () => {
-      this.#choice = (this.#choice + 1) % (this.#tiles.length + 1);
-      sessionStorage.setItem("baseMap", this.#choice);
+      this.#tilesIndex = (this.#tilesIndex + 1) % (this.#tiles.length + 1);
+      sessionStorage.setItem("baseMap", this.#tilesIndex);
       this.#showTiles();
     };
-    const label = this.#tiles[this.#choice]?.name ?? "No tiles";
+    const label = this.#tiles[this.#tilesIndex]?.name ?? "No tiles";
     return [{ label, help: "Next base map", key: "m", run }];
   }
 
   #showTiles() {
     this.#tileLayer?.remove();
-    this.#fade(false);
-    const tiles = this.#tiles[this.#choice];
+    this.#restyle(false);
+    const tiles = this.#tiles[this.#tilesIndex];
     if (!tiles) return;
     const options = { attribution: tiles.credit, maxNativeZoom: tiles.zoom, maxZoom: 21 };
     this.#tileLayer = L.tileLayer(tiles.url, options).addTo(this.map);
-    this.#tileLayer.once("tileload", () => this.#fade(true));
+    this.#tileLayer.once("tileload", () => this.#restyle(true));
   }
 
-  // Over tiles, or from far off, it must not drown what is drawn on it.
-  #fade(hasTiles) {
+  // Streets and buildings are fainter over tiles and from far off, so that they hide nothing.
+  #restyle(hasTiles) {
     this.#hasTiles = hasTiles;
     const isFar = this.map.getZoom() < 16.5;
     this.buildings.setStyle({ opacity: isFar ? 0 : 0.8, fillOpacity: hasTiles ? 0 : 0.22 });

@@ -1,4 +1,4 @@
-// Reading what scene.py packs.
+// These functions unpack the points, paths and bounds that scene.py packs.
 
 export function decodeBytes(base64) {
   const text = atob(base64);
@@ -22,11 +22,4 @@ export function unpackPaths(packed) {
 
 export function toLeafletBounds([west, south, east, north]) {
   return L.latLngBounds([south, west], [north, east]);
-}
-
-// Text from data only ever becomes a text node.
-export function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
 }

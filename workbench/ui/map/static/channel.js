@@ -1,16 +1,16 @@
-// The line to Python. Streamlit delivers only the latest message, and none while the server is
-// away. So every message carries the whole state, and is sent again until a scene answers it.
+// The channel carries messages to Python. Streamlit delivers only the latest one, and none while the
+// server is away. So every message carries the whole state, and is resent until a scene answers it.
 
 const RESEND_MS = 1500;
 
-export class Line {
-  work = () => null;
+export class Channel {
+  getWork = () => null; // the editor sets this, to supply the label being drawn
   onChange = () => {};
-  #client = Math.random().toString(36).slice(2);
-  #count = 0;
+  #clientId = Math.random().toString(36).slice(2);
+  #messageCount = 0;
   #subject = {};
   #unanswered = null;
-  #timer = null;
+  #resendTimer = null;
 
   constructor(map) {
     this.map = map;
@@ -31,31 +31,31 @@ export class Line {
   }
 
   // Send a command, and wait for its answer.
-  ask(command, details = {}) {
-    this.#send({ command, isCommand: true, work: this.work(), ...details });
+  request(command, details = {}) {
+    this.#post({ command, isCommand: true, work: this.getWork(), ...details });
   }
 
   // Send news that a later message may replace.
-  tell(command, { withWork = this.hasUnsentWork } = {}) {
-    this.#send(withWork ? { command: "edit", work: this.work() } : { command });
+  send(command, { withWork = this.hasUnsentWork } = {}) {
+    this.#post(withWork ? { command: "edit", work: this.getWork() } : { command });
   }
 
   // Take note of a scene, and say whether it answers a command.
-  hear(scene) {
+  receive(scene) {
     this.#subject = scene.subject;
     if (!this.#unanswered || scene.answered !== this.#unanswered.id) return false;
     const { isCommand } = this.#unanswered;
-    clearTimeout(this.#timer);
+    clearTimeout(this.#resendTimer);
     this.#unanswered = null;
     return Boolean(isCommand);
   }
 
-  #send(message) {
+  #post(message) {
     if (this.isBusy) return;
     const view = this.map.getBounds();
     this.#unanswered = {
       ...message,
-      id: `${this.#client}-${++this.#count}`,
+      id: `${this.#clientId}-${++this.#messageCount}`,
       subject: this.#subject,
       bounds: [view.getWest(), view.getSouth(), view.getEast(), view.getNorth()],
       attempt: this.#unanswered?.attempt ?? 0,
@@ -66,8 +66,8 @@ export class Line {
   #transmit() {
     Streamlit.setComponentValue({ ...this.#unanswered });
     this.onChange();
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
+    clearTimeout(this.#resendTimer);
+    this.#resendTimer = setTimeout(() => {
       this.#unanswered.attempt++;
       this.#transmit();
     }, RESEND_MS);
