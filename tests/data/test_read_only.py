@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import town
 from workbench import Workspace
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file permissions")
@@ -69,3 +70,19 @@ def test_a_read_only_workspace_is_read_and_backed_up(trained, tmp_path):
         copy = Workspace(tmp_path / f"{name}-backup")
         assert copy.holdings() == Workspace(tmp_path / name).holdings()
         assert all(path.stat().st_mode & 0o200 for path in copy.path.rglob("*"))
+
+
+def test_a_read_only_installation_without_a_home_imports(tmp_path):
+    installed = tmp_path / "installed"
+    no_caches = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "workbench", installed / "workbench", ignore=no_caches)
+    town.checkins().to_csv(tmp_path / "checkins.csv")
+    code = """
+import workbench
+workspace = workbench.Workspace("workspace")
+workspace.import_files("checkins", "checkins.csv")
+print(len(workspace.checkins("v00")), "installed" in workbench.__file__)
+"""
+    environment = {"PATH": os.environ["PATH"], "HOME": installed, "PYTHONPATH": installed}
+    printed = run_without_write_access([installed], code, cwd=tmp_path, env=environment)
+    assert printed == ["30", "True"]
