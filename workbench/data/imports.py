@@ -31,7 +31,7 @@ ROWS_FILE = "rows.parquet"
 REJECTED_FILE = "rejected.csv"
 NOUNS = {"checkins": "check-ins"}
 
-_INVENTORY = "imports/inventory.txt"
+_INVENTORY = "import-folders.txt"
 """The folders that the log listed when the last change ended. It is absent during a change."""
 _READ_AGAIN = ("venues", "labels")
 """The same file of these kinds can bring news a second time, if the workspace has changed."""
@@ -197,7 +197,7 @@ def _refuse_if_log_is_outdated(store: Store) -> None:
     if unknown := (expected & present) - set(store.query("SELECT folder FROM imports").folder):
         raise WorkbenchError(
             f"{store.database} is older than the files beside it, or from another workspace: it "
-            f"does not list {', '.join(sorted(unknown))} in {inventory.parent}. Put the right "
+            f"does not list {', '.join(sorted(unknown))} in imports/. Put the right "
             "database back, or move those folders out of the workspace. Nothing was changed."
         )
 
