@@ -96,6 +96,17 @@ def test_feature_ids_are_venue_ids_and_none_is_made_up(workspace, write):
         workspace.import_files("venues", write("none.geojson", geojson({}, {})))
 
 
+def test_nothing_drops_out_of_geojson_without_a_word(workspace, write):
+    as_text = {"type": "Point", "coordinates": ["24.9", "60.1"]}
+    features = [{"id": "a"}, {"id": "b", "geometry": as_text}, {"id": "c", "geometry": None}]
+    (outcome,) = workspace.import_files("venues", write("v.geojson", geojson(*features)))
+    assert outcome.added == 3
+    assert "1 pins" in outcome.notes[0]
+    misspelled = geojson({"id": "a"}, {"id": "b", "type": "feature"})
+    with pytest.raises(WorkbenchError, match="feature 2 has the type 'feature'"):
+        workspace.import_files("venues", write("w.geojson", misspelled))
+
+
 @pytest.mark.parametrize(("key", "ids"), [("fid", [77, 501]), ("store_id", [1, 2])])
 def test_a_geopackages_key_is_the_venue_id(workspace, tmp_path, key, ids):
     two_venues(**{key: ids}).drop(columns="venue_id").to_file(tmp_path / "v.gpkg", FID=key)
@@ -156,6 +167,11 @@ def test_signs_in_paths_are_only_signs(workspace, tmp_path, ending):
         assert list(folder.iterdir()) == [file]
     workspace.import_files("venues", file)
     assert pins(workspace) == PINS
+
+
+def test_a_workspaces_path_is_no_pattern(tmp_path, write):
+    workspace = Workspace(tmp_path / "pins [new]!")
+    assert workspace.import_files("venues", write("v.jsonl", '{"id": "a"}'))[0].added == 1
 
 
 def test_the_format_comes_from_the_ending(tmp_path):

@@ -66,7 +66,8 @@ class StreetClassifier:
         """The part of each line that is a street at ground level: all, some, or None."""
         tags = _read_tags(lines)
         # A large file has few distinct combinations of tags, so each is judged once.
-        combination = tags.groupby(list(tags), sort=False).ngroup()
+        used = [tag for tag in tags if tag == "highway" or (tags[tag] != "").any()]
+        combination = tags.groupby(used, sort=False).ngroup()
         examples = tags[~combination.duplicated()].to_dict("records")
         reasons = [self._reason_to_leave_out(example) for example in examples]
         for n, count in combination.value_counts().items():
@@ -115,11 +116,12 @@ def _read_tags(lines: pd.DataFrame) -> pd.DataFrame:
     tags = pd.DataFrame("", lines.index, _TAGS, dtype="str")
     for tag in _TAGS:
         with_tag = packed[packed.str.contains(f'"{tag}"=>', regex=False)]
-        values = with_tag.str.extract(f'"{tag}"=>"([^"]*)"', expand=False)
-        if tag in lines:
-            values = lines[tag].dropna().astype("str").combine_first(values)
-        tags.loc[values.index, tag] = values.str.lower()
-    tags = tags.mask(tags.isin(["nan", "null", "none", "[]"]), "")
+        unpacked = with_tag.str.replace(f'(?s).*"{tag}"=>"([^"]*)".*', r"\1", regex=True)
+        sources = [unpacked, lines[tag].dropna()] if tag in lines else [unpacked]
+        for source in filter(len, sources):
+            values = source.astype("str").str.lower()
+            values = values[~values.isin(["nan", "null", "none", "[]"])]
+            tags[tag] = values.reindex(tags.index).fillna(tags[tag])
     return tags.assign(name=tags.name.mask(tags.name != "", "named"))
 
 

@@ -90,6 +90,8 @@ def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> T
     """Open a file. Whatever must be unpacked goes into the folder `scratch`."""
     if not path.is_file():
         raise UnreadableError(f"there is no file at {path}.")
+    if not path.stat().st_size:
+        raise UnreadableError("it is empty.")
     try:
         "".encode(options.encoding)
     except LookupError as error:

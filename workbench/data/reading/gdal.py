@@ -1,5 +1,6 @@
 """Handing a file to GDAL so that it reads that file, in that format, and nothing else."""
 
+import mmap
 import re
 import warnings
 from collections.abc import Iterator
@@ -29,6 +30,15 @@ def gdal_path(path: Path) -> Iterator[Path]:
                 if file.stem == path.stem:
                     Path(folder, stem + file.suffix).symlink_to(file)
             yield Path(folder, stem + path.suffix)
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[mmap.mmap]:
+    """Lend a file's bytes without loading them, to search for what GDAL would get wrong."""
+    if not path.stat().st_size:  # possible of a file in an archive
+        raise UnreadableError("it is empty.")
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        yield content
 
 
 def require_driver(path: Path, driver: str) -> None:

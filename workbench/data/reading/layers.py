@@ -1,6 +1,5 @@
 """GeoJSON, GeoPackage, Shapefile and KML, through GDAL."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyogrio
 import shapely
 
 from workbench import geo
-from workbench.data.reading import nested
+from workbench.data.reading import geojson, nested
 from workbench.data.reading.columns import find_columns
 from workbench.data.reading.gdal import gdal_path, require_driver
 from workbench.data.reading.layer_choice import choose_layers
@@ -85,14 +84,17 @@ def _read_layer(path: Path, layer: str, driver: str, kind: Kind, options: ReadOp
         # GDAL says WGS 84 of any GeoJSON that declares nothing, so the option comes first.
         shapes = geo.shapes_from_crs(shapes, options.crs or about["crs"] or geo.WGS84)
         table = table.drop_columns([column, *({"geometry"} & set(table.column_names))])
-        table = table.append_column("geometry", pa.array(shapely.to_wkb(shapes), pa.binary()))
+        wkb = shapely.to_wkb(shapes)
+        if driver == "GeoJSON":  # a broken geometry must not pass for none at all
+            wkb[geojson.unreadable_shapes(path, ~shapely.is_missing(shapes))] = b""
+        table = table.append_column("geometry", pa.array(wkb, pa.binary()))
     if kind == "venues":
         table = _with_plain_attributes(table)
     table = with_column(table, "layer", pa.repeat(layer, len(table)))
     if driver == "GPKG":
         table = _with_key_if_needed(table, kind, options)
     elif driver == "GeoJSON" and _lacks_venue_id(table, kind, options):
-        table = _with_feature_ids(table, path, kind)
+        table = _with_feature_ids(table, geojson.feature_ids(path), kind)
     return table
 
 
@@ -123,15 +125,7 @@ def _with_key_if_needed(layer: pa.Table, kind: Kind, options: ReadOptions) -> pa
     return with_column(layer, "id", layer[0]).remove_column(0)
 
 
-def _with_feature_ids(layer: pa.Table, geojson: Path, kind: Kind) -> pa.Table:
-    """Add the `id` that stands beside each feature's properties.
-
-    GDAL keeps an id that is a number only as its own key, and makes one up where an id is missing
-    or repeated. So the ids are read from the file itself.
-    """
-    content = json.loads(geojson.read_bytes(), strict=False, parse_float=str)
-    features = content.get("features", [content])
-    ids = [item.get("id") for item in features if item and item.get("type") == "Feature"]
+def _with_feature_ids(layer: pa.Table, ids: list[object], kind: Kind) -> pa.Table:
     if len(ids) != len(layer) or all(value is None for value in ids):
         return layer
     # Shapes that a drawing tool has numbered do not belong to the venues 1, 2 and 3.

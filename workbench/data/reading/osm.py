@@ -5,7 +5,6 @@ other file is first rewritten as one.
 """
 
 import json
-import mmap
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,7 +18,7 @@ import pyarrow as pa
 import pyogrio
 
 from workbench import geo
-from workbench.data.reading.gdal import gdal_path, require_driver
+from workbench.data.reading.gdal import gdal_path, mapped, require_driver
 from workbench.data.reading.options import Kind
 from workbench.data.reading.table import Table, UnreadableError, numbered, with_column
 
@@ -70,9 +69,7 @@ def open_osm(path: Path, kind: Kind) -> Table:
 
 def _is_extract(path: Path) -> bool:
     """Whether GDAL can read an XML file as it is, which is several times as fast."""
-    if not path.stat().st_size:
-        raise UnreadableError("it is empty.")
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as xml:
+    with mapped(path) as xml:
         first_way, first_relation = xml.find(b"<way"), xml.find(b"<relation")
         in_order = 0 <= xml.rfind(b"<node") < first_way and not (
             0 <= first_relation < xml.rfind(b"<way")

@@ -5,18 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import shapely
 
-from workbench import geo
-from workbench.arrays import Shapes
 from workbench.data.duck import Duck, execute_reporting, text
 from workbench.data.export import write_table
 from workbench.data.reading import positions, times
 from workbench.data.reading.cells import Raw
 from workbench.data.reading.columns import fields, find_street_tags, require_columns
+from workbench.data.reading.geometry_column import geometry_cells, point_cells
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
 from workbench.workers import Progress, during, quietly, slices
@@ -199,9 +196,9 @@ def _load(
         if "geometry" in cells:
             geometry, crs = cells.pop("geometry"), table.crs or options.crs
             if "lat" in columns:
-                cells |= _point_cells(geometry, crs)
+                cells |= point_cells(geometry, crs)
             else:
-                cells |= _geometry_cells(geometry, kind, crs)
+                cells |= geometry_cells(geometry, crs, as_points=kind in _POINT_KINDS)
         if len(batch):
             duck.register("batch", pa.table({name: _decoded(c) for name, c in cells.items()}))
             duck.execute(
@@ -227,44 +224,3 @@ def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(cells.type):
         return cells.cast(cells.type.value_type)
     return cells.cast(pa.string()) if pa.types.is_null(cells.type) else cells
-
-
-def _geometry_cells(cells: pa.ChunkedArray, kind: Kind, crs: str | None) -> dict[str, pa.Array]:
-    """Shapes as WKB, or as a position. One that cannot be read must not pass for an empty cell."""
-    shapes = _read_shapes(cells, crs)
-    is_blank = cells.to_pandas().isin(["", " "]).to_numpy()
-    if kind not in _POINT_KINDS:
-        wkb = np.where(shapely.is_missing(shapes), b"", shapely.to_wkb(shapes))
-        return {"geometry": pa.array(wkb, pa.binary(), mask=is_blank)}
-    points, is_blank = shapely.point_on_surface(shapes), is_blank | cells.is_null().to_numpy()
-    axes = {"lat": shapely.get_y, "lon": shapely.get_x}
-    return {name: pa.array(axis(points), mask=is_blank) for name, axis in axes.items()}
-
-
-def _point_cells(cells: pa.ChunkedArray, crs: str | None) -> dict[str, pa.Array]:
-    """The position of each shape that is one point, for a file that also has `lat` and `lon`."""
-    shapes = _read_shapes(cells, crs)
-    is_point = shapely.get_num_coordinates(shapes) == 1
-    lon, lat = shapely.bounds(shapes).T[:2]
-    return {"point_lat": pa.array(lat, mask=~is_point), "point_lon": pa.array(lon, mask=~is_point)}
-
-
-@np.errstate(invalid="ignore")
-def _read_shapes(cells: pa.ChunkedArray, crs: str | None) -> Shapes:
-    """Shapes in degrees from WKB, WKT or GeoJSON; None where a cell is none of these."""
-    values = cells.to_pandas()
-    if pd.api.types.infer_dtype(values) == "bytes":
-        shapes = shapely.from_wkb(values.to_numpy(na_value=None), on_invalid="fix")
-    else:
-        parts = values.astype("str").str.extract(r"(?s)^\s*(?:SRID=(\d+);)?(.*)")
-        if parts[0].notna().any():
-            crs = f"EPSG:{parts[0].dropna().iloc[0]}"
-        spelled = parts[1].to_numpy(na_value=None)
-        is_json = parts[1].str.startswith("{").to_numpy()
-        shapes = shapely.from_wkt(np.where(is_json, None, spelled), on_invalid="fix")
-        shapes[is_json] = shapely.from_geojson(spelled[is_json], on_invalid="ignore")
-    shapes = geo.shapes_from_crs(shapes, crs or geo.WGS84)
-    vertices, owner = shapely.get_coordinates(shapes, return_index=True)
-    shapes[owner[~np.isfinite(vertices).all(axis=1)]] = None
-    shapes[shapely.is_empty(shapes)] = None
-    return shapes
