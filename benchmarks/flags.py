@@ -10,8 +10,8 @@ from workbench import Workspace
 from workbench.demo.city import helsinki
 from workbench.demo.simulator import simulate_checkins, with_current_pins
 from workbench.evaluation.comparison import Comparison
-from workbench.pins.runs import Run
 from workbench.places import flag_credits, judge_credits
+from workbench.runs.run import Run
 
 COPIES = 2
 

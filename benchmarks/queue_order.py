@@ -19,7 +19,7 @@ from workbench.pins.batch import Truth
 from workbench.pins.choosing import Trial
 from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import Proposal, fit_method
-from workbench.pins.pipeline import load_truth
+from workbench.runs.batches import load_truth
 
 ROUNDS = (40, 80, 160, 320)
 _VALIDATION_PARTS = 3

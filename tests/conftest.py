@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests import catalogue as town_catalogue
 from tests import town
 from workbench import Workspace
 from workbench.demo.setup import set_up_demo
@@ -52,6 +53,19 @@ def labelled(stages, tmp_path):
 @pytest.fixture
 def trained(stages, tmp_path):
     return Workspace(shutil.copytree(stages / "trained", tmp_path / "trained"))
+
+
+@pytest.fixture(scope="session")
+def catalogue_folder(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("catalogue") / "workspace")
+    town_catalogue.build(workspace)
+    return workspace.path
+
+
+@pytest.fixture
+def catalogue(catalogue_folder, tmp_path):
+    """Trained, with imported pins. See tests/catalogue.py."""
+    return Workspace(shutil.copytree(catalogue_folder, tmp_path / "catalogue"))
 
 
 @pytest.fixture(scope="session")

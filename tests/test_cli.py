@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -54,6 +55,16 @@ def test_the_whole_loop(run):
     run("export flagged flagged.csv")
     assert "MAP@3" in run("rank checkins.csv --hold-out-weeks 1 --column lat=north")
 
+    assert "32 of 32 pins change" in run("release --preview")
+    run("release --output release.csv --delta delta.csv --note January")
+    run("reject v00 --comment Wrong")
+    run("release --output second.csv")
+    run("revert v00 --to 1")
+    run("export release 1 again.csv")
+    assert Path("again.csv").read_text() == Path("release.csv").read_text()
+    assert [row["note"] for row in json.loads(run("releases --json"))] == ["", "January"]
+    assert "release 1" in run("history v00")
+
     run("backup copy")
     run("take-back 1")
     assert "0 labels" in run("status")
@@ -95,7 +106,7 @@ def test_a_pipeline_stops_at_a_run_that_misses_its_targets_and_apply_passes_it_o
     ]
     run(f"{at} promote 2")
     run(f"{at} apply --only changed --output pins.csv")
-    assert pd.read_csv("pins.csv").empty
+    assert set(pd.read_csv("pins.csv").origin) <= {"centroid", "label"}  # its gate lets nothing by
     run(f"{at} roll-back")
     assert trained.run_in_use().id == "1"
 

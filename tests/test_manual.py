@@ -35,6 +35,7 @@ def readers_folder(trained, tmp_path, monkeypatch):
     rows[800:][["row_id", "venue_id"]].to_csv("answers.csv", index=False)
     town.venues().to_csv("venues.csv", index=False)
     rows.drop_duplicates("venue_id").to_csv("geocoded.csv", index=False)
+    town.checkins(seed=1).to_csv("new-checkins.csv", index=False)
     town.labels().to_file("labels.geojson")
     town.streets().to_file("streets.gpkg")
     town.buildings().to_file("buildings.gpkg")

@@ -2,21 +2,23 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from workbench.data import venues
 from workbench.data.checkins import CheckIns
+from workbench.data.store import Store
 from workbench.errors import WorkbenchError
 from workbench.evaluation.agreement import Agreement, compare
-from workbench.people import Role
+from workbench.people import Person, Role
+from workbench.settings import Settings
 from workbench.truth import drafts, queue, revisions
 from workbench.truth.drafts import Draft
 from workbench.truth.label import InvalidLabelError, Label, distance_fault
 from workbench.truth.queue import Narrowing
 from workbench.truth.revisions import Action, Revision, Standing
-from workbench.workspace import Workspace
 
 SKIP_REASONS = ("closed", "can't find", "duplicate", "moves around")
 
@@ -36,8 +38,19 @@ class Sheet:
     may_have_relocated: bool
 
 
+class OpenWorkspace(Protocol):
+    """What a session needs of a `Workspace`, which lies above it."""
+
+    @property
+    def store(self) -> Store: ...
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def person(self) -> Person: ...
+
+
 class Desk:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: OpenWorkspace) -> None:
         self._store, self._settings = workspace.store, workspace.settings
         self._person, self._name = workspace.person, workspace.person.name
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,22 +10,38 @@ import geopandas as gpd
 import pandas as pd
 
 from workbench import neighbourhood
-from workbench.data import backup, basemap, checkin_store, imports, venues
+from workbench.data import (
+    backup,
+    basemap,
+    checkin_store,
+    imports,
+    releases,
+    venue_files,
+    venue_pins,
+    venues,
+)
 from workbench.data.duck import Duck
-from workbench.data.export import write_table
+from workbench.data.export import check_output, write_table
 from workbench.data.files import explaining_disk_errors, replacing
 from workbench.data.imports import Imported, Stage
 from workbench.data.reading.options import Kind, ReadOptions
+from workbench.data.releases import Release
 from workbench.data.store import Store
 from workbench.errors import WorkbenchError
 from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.report import Report
+from workbench.forgetting import forget_user
 from workbench.people import Person, Role, local_user
-from workbench.pins import analysis, applying, outside, pipeline, registry, runs, shipping
+from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
-from workbench.pins.runs import Run
-from workbench.pins.shipping import Only
-from workbench.review import html_report
+from workbench.review import decisions, duplicates, html_report, releasing, shipping
+from workbench.review.releasing import ReleasePreview
+from workbench.review.session import ReviewSession
+from workbench.review.shipping import Only, Shipping
+from workbench.runs import analysis, applying, external_pins, registry, training
+from workbench.runs.batches import load_truth
+from workbench.runs.fitted_methods import refit_note
+from workbench.runs.run import Run, find_run
 from workbench.settings import Settings, read_settings
 from workbench.truth import exchange, revisions
 from workbench.workers import Progress, quietly
@@ -52,6 +68,10 @@ class Workspace:
     def settings(self) -> Settings:
         return read_settings(self.path / "settings.toml")
 
+    @property
+    def hold_rule(self) -> HoldRule:
+        return HoldRule()
+
     # Data in
 
     def import_files(
@@ -76,7 +96,8 @@ class Workspace:
                 case "checkins":
                     return checkin_store.CheckInWriter(store, work).stage
                 case "venues":
-                    return partial(venues.stage, store)
+                    placed = decisions.read(store, decisions.BY_HAND, undone_too=True)
+                    return partial(venue_files.stage, store, placed)
                 case "labels":
                     return exchange.LabelReader(store, reading, author, targeted).stage
                 case _:
@@ -91,7 +112,7 @@ class Workspace:
         self.person.require(Role.ENGINEER)
         undo: dict[str, Callable[[Store, int], None]] = {
             "checkins": checkin_store.take_back,
-            "venues": venues.take_back,
+            "venues": venue_files.take_back,
             "labels": exchange.take_back,
         }
         undo.get(imports.kind_of(self.store, import_id), basemap.take_back)(self.store, import_id)
@@ -99,7 +120,7 @@ class Workspace:
     def forget_user(self, user_id: str) -> int:
         """Delete a user's check-ins for good, keep them out of later imports, and count them."""
         self.person.require(Role.ENGINEER)
-        return checkin_store.forget_user(self.store, user_id.strip())
+        return forget_user(self.store, user_id.strip())
 
     # What it holds
 
@@ -148,7 +169,7 @@ class Workspace:
 
     def sweep(self) -> pd.DataFrame:
         """A row per labelled venue and grid cell."""
-        return pipeline.load_truth(self.store, self.settings.recipe()).sweep_table()
+        return load_truth(self.store, self.settings.recipe()).sweep_table()
 
     def train(
         self,
@@ -166,7 +187,9 @@ class Workspace:
         self.person.require(Role.ENGINEER)
         recipe = self.settings.recipe(**changes)
         targets = {"min_accuracy": min_accuracy, "max_worse": max_worse}
-        run = pipeline.train_run(self.store, recipe, self.person.name, progress, **targets)
+        run = training.train_run(
+            self.store, recipe, self.person.name, progress, hold_rule=self.hold_rule, **targets
+        )
         registry.set_note(self.store, run, note)
         return run.record.report
 
@@ -176,7 +199,7 @@ class Workspace:
 
     def run(self, run: RunId = None) -> Run:
         """A stored run; by default, the latest."""
-        return runs.find_run(self.store, run)
+        return find_run(self.store, run)
 
     def report(self, run: RunId = None) -> Report:
         """A run's report, with a note if the data has changed since."""
@@ -187,7 +210,7 @@ class Workspace:
 
     def standing_notes(self) -> list[str]:
         """What must be said beside any of this workspace's figures."""
-        return pipeline.standing_notes(self.store)
+        return training.standing_notes(self.store)
 
     def slices(self, by: str, *, method: str = SHIPPED, run: RunId = None) -> pd.DataFrame:
         """Figures for each category, chain, country and so on, the least accurate first."""
@@ -204,9 +227,11 @@ class Workspace:
 
     def evaluate(self, pins_file: PathLike, **options: Any) -> Report:
         """Score anyone's `venue_id, lat, lon` against the labels."""
-        truth = pipeline.load_truth(self.store, self.settings.recipe())
+        truth = load_truth(self.store, self.settings.recipe())
         reading = ReadOptions(**options)
-        return outside.evaluate_file(truth, Path(pins_file), reading, self.standing_notes())
+        return external_pins.evaluate_file(
+            self.store, truth, Path(pins_file), reading, self.standing_notes()
+        )
 
     def set_note(self, run: RunId, note: str) -> None:
         self.person.require(Role.ENGINEER)
@@ -240,11 +265,102 @@ class Workspace:
         if only and method != SHIPPED:
             raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
         stored = self.run_in_use() if run is None else self.run(run)
+        if method == SHIPPED:
+            return self._shipping(stored, scheduler, progress).export(only).reset_index()
         folder = applying.apply_run(self.store, stored, method, scheduler, progress)
-        if method != SHIPPED:
-            return shipping.own_pins(folder).reset_index()
-        ships = shipping.Shipping(self.store, folder, stored.record.recipe.radius_m)
-        return ships.pins(only).reset_index()
+        return shipping.export_method(self.store, stored, method, folder).reset_index()
+
+    def notes_on_pins(self, run: RunId = None) -> list[str]:
+        """What to know about the pins that `apply` gives with a run."""
+        stored = self.run_in_use() if run is None else self.run(run)
+        return [*self.report(stored.id).notes, *filter(None, [refit_note(stored)])]
+
+    def review(self) -> ReviewSession:
+        """Start deciding the pins of the run in use."""
+        return ReviewSession(self, cache(lambda: self._shipping(self.run_in_use())))
+
+    def duplicates(self) -> pd.DataFrame:
+        """The pairs of venues with like names on the same spot that nobody has decided yet."""
+        self.person.require(Role.REVIEWER)
+        settled, _ = self._shipping(self.run_in_use()).current()
+        return duplicates.likely_duplicates(self.store, settled)
+
+    # Releases
+
+    def preview_release(
+        self, *, scheduler: str | None = None, progress: Progress = quietly
+    ) -> ReleasePreview:
+        """Say what a release would change, without making one."""
+        self.person.require(Role.REVIEWER)
+        return releasing.preview(self.store, self._shipping(self.run_in_use(), scheduler, progress))
+
+    def release(
+        self,
+        output: PathLike | None = None,
+        *,
+        delta: PathLike | None = None,
+        note: str = "",
+        as_previewed: ReleasePreview | None = None,
+        scheduler: str | None = None,
+        progress: Progress = quietly,
+    ) -> Release:
+        """Freeze the pins that ship, and make them the live pins."""
+        self.person.require(Role.REVIEWER)
+        output, delta = (Path(file) if file else None for file in (output, delta))
+        for file in filter(None, [output, delta]):
+            check_output(file)
+            if file.is_dir():
+                raise WorkbenchError(f"Cannot write {file}: it is a folder.")
+        if output and delta and output.resolve() == delta.resolve():
+            raise WorkbenchError(f"The release and its delta cannot both be written to {output}.")
+        ships = self._shipping(self.run_in_use(), scheduler, progress)
+        return releasing.release(
+            self.store,
+            ships,
+            self.person.name,
+            note,
+            output=output,
+            delta=delta,
+            as_previewed=as_previewed,
+        )
+
+    def releases(self) -> pd.DataFrame:
+        """A row per release, the newest first."""
+        return releasing.release_table(self.store)
+
+    def released_pins(self, release: int, *, only_delta: bool = False) -> pd.DataFrame:
+        """A release's pins, the same for ever, in the columns of `apply`."""
+        self.person.require(Role.REVIEWER)
+        pins = releases.read(self.store, releases.find(self.store, int(release)).number)
+        return (pins[venue_pins.is_changed(pins)] if only_delta else pins).reset_index()
+
+    def export_release(
+        self, release: int, file: PathLike, *, delta: PathLike | None = None
+    ) -> None:
+        """Write a release again, and its delta too if a file is named for it."""
+        write_table(self.released_pins(release), Path(file))
+        if delta:
+            write_table(self.released_pins(release, only_delta=True), Path(delta))
+
+    def history(self, venue_id: str) -> pd.DataFrame:
+        """Each pin that a venue has had, oldest first, with why, who and when."""
+        self.person.require(Role.REVIEWER)
+        history = venue_pins.history(self.store, venue_id)
+        if history.empty and venues.file_pins(self.store, [venue_id]).empty:
+            raise WorkbenchError(f"There is no venue {venue_id!r}.")
+        return history
+
+    def revert(self, venue_id: str, to: int, *, comment: str = "") -> None:
+        """Have the next release ship the pin that a venue had in the release `to`."""
+        self.review().revert(venue_id, int(to), comment)
+
+    def _shipping(
+        self, run: Run, scheduler: str | None = None, progress: Progress = quietly
+    ) -> Shipping:
+        folder = applying.apply_run(self.store, run, SHIPPED, scheduler, progress)
+        return Shipping(self.store, run, folder, self.hold_rule)
+
+    # Files out
 
     def export_report(self, file: PathLike, run: RunId = None) -> None:
         """Write a run's report as one self-contained HTML page."""

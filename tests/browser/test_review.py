@@ -5,14 +5,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import town
-from workbench.pins.applying import stored_pins
-from workbench.review.moves import Filter, Moves
+from tests.catalogue import moves_of
+from workbench.review.moves import Filter
 
 
 def in_order(workspace, view, **wanted):
-    run = workspace.run()
-    moves = Moves(workspace.store, run, stored_pins(workspace.store, run, "shipped"))
-    return Filter(**wanted).first(moves.table(view), 10)[0].index
+    return Filter(**wanted).first(moves_of(workspace).table(view), 100)[0].index
 
 
 def at_venue(person, venue_id):
@@ -22,12 +20,13 @@ def at_venue(person, venue_id):
 
 def test_from_the_worst_move_to_a_rejection_to_an_export_with_the_before_pin(demo, serve, visit):
     proposed = demo.apply().set_index("venue_id")
-    worst, second, third, fourth = in_order(demo, "shipping", verdict=("no label",))[:4]
+    listed = in_order(demo, "shipping", verdict=("no label",))
+    worst, second, third, fourth = listed[:4]
     person = visit(serve(demo), "review", name="reviewer").wait_for_map()
     page = person.page
     page.get_by_role("button", name="Filter").click()
     person.choose("Verdict", "no label")
-    person.sees("60 venues.")
+    person.sees(f"{len(listed)} venues.")
     person.go("review?" + page.url.split("?")[1]).wait_for_map()  # the address is the filter
 
     page.keyboard.press("Enter")
@@ -47,7 +46,7 @@ def test_from_the_worst_move_to_a_rejection_to_an_export_with_the_before_pin(dem
     person.map_says("Placed")
     person.sees("Placed by hand. Moves")
     person.press("a", *["ArrowLeft"] * 4)  # accepting keeps the placed pin
-    person.sees("The before pin ships.")
+    person.sees("The live pin stays.")
     person.sees(re.compile(r"Rejected by reviewer, .* Inside the \*park\*"))
 
     page.keyboard.press("Escape")
@@ -57,7 +56,7 @@ def test_from_the_worst_move_to_a_rejection_to_an_export_with_the_before_pin(dem
             has_text="Download"
         ).last.click()
     exported = pd.read_csv(download.value.path(), index_col="venue_id")
-    assert proposed.moved_m[worst] > 5
+    assert proposed.held_because.notna()[worst]
     assert (
         exported.loc[worst, ["lat", "lon"]].tolist()
         == proposed.loc[worst, ["before_lat", "before_lon"]].tolist()
@@ -102,7 +101,7 @@ def test_the_evaluation_explains_a_move_and_a_cell_redraws_its_clusters(demo, se
 def test_the_page_computes_the_pins_and_training_survives_a_reload(trained, serve, visit):
     person = visit(serve(trained), "review?view=shipping")
     person.page.get_by_role("button", name="Compute the pins").click()
-    person.sees("Moves proposed")
+    person.sees("Pins that change")
 
     person.menu("Train")
     person.page.get_by_role("button", name="Train", exact=True).click()

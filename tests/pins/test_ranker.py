@@ -1,16 +1,17 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
 from tests import town
-from workbench import Workspace, geo
+from workbench import geo
 from workbench.demo.city import helsinki
 from workbench.demo.simulator import simulate_checkins
 from workbench.pins.candidates.features import FEATURES
 from workbench.pins.candidates.proposals import BEFORE, find_candidates
-from workbench.pins.pipeline import load_truth
-from workbench.reviewer import Reviewer
+from workbench.runs.batches import load_truth
 
 
 def test_the_ranker_beats_the_published_method_and_the_gate_cuts_the_harm(demo):
@@ -71,6 +72,7 @@ def test_it_works_without_a_map_users_or_accuracies(workspace):
 def test_in_a_second_cycle_no_more_pins_break_than_are_fixed(demo):
     city = helsinki()
     pins = city.shapes("venue").representative_point()
+    shutil.rmtree(demo.path / "written")  # or the pins that it took from labels would be its own
     is_wrong = np.random.default_rng(0).random(len(pins)) < 0.1
     town.add(
         demo, "venues", city.venues.assign(lat=pins.y.array + 0.0007 * is_wrong, lon=pins.x.array)
@@ -89,7 +91,7 @@ def test_a_pin_does_not_move_to_one_persons_home(trained):
     town.add(trained, "checkins", at_home)
     assert trained.run().record.choices.default == "median"  # which is now at the home
     pin = trained.apply().set_index("venue_id").loc["v31"]
-    assert (pin.moved_m, pin.reason) == (0, "fewer than 3 users")
+    assert (np.isnan(pin.lat), pin.reason) == (True, "fewer than 3 users")
 
 
 def test_with_few_labels_and_no_clear_lead_the_median_is_the_default(trained):
@@ -99,12 +101,3 @@ def test_with_few_labels_and_no_clear_lead_the_median_is_the_default(trained):
         max(figures.accuracy for figures in report.methods.values())
         == report.methods["median"].accuracy
     )
-
-
-def test_a_pin_that_a_reviewer_placed_is_no_before_pin_in_an_evaluation(trained):
-    original = trained.report().methods["before"]
-    trained.apply()
-    Reviewer(trained).place("v00", *town.at(25, 25)[::-1])
-    shipped = trained.apply(only="accepted")[["venue_id", "lat", "lon"]]
-    town.add(trained, "venues", shipped)
-    assert Workspace(trained.path).train(folds=3).methods["before"] == original

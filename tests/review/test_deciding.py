@@ -5,94 +5,79 @@ import pandas as pd
 import pytest
 
 from tests import town
+from tests.catalogue import centre, moves_of, pins, visits
 from workbench import WorkbenchError
 from workbench.data.export import write_table
 from workbench.desk import Desk
-from workbench.pins.applying import stored_pins
 from workbench.review.case import Case
-from workbench.review.moves import Filter, Moves
-from workbench.reviewer import Reviewer
+from workbench.review.moves import Filter
 from workbench.truth.label import Label
 
 
-@pytest.fixture
-def reviewer(trained):
-    trained.apply()
-    return Reviewer(trained)
-
-
-def pins(workspace, **options):
-    return workspace.apply(**options).set_index("venue_id")
-
-
-def moves_of(workspace):
-    run = workspace.run_in_use()
-    return Moves(workspace.store, run, stored_pins(workspace.store, run, "shipped"))
-
-
-def test_decisions_are_honoured_undone_in_turn_and_change_no_figure(trained, reviewer):
-    proposed, report = pins(trained), trained.report()
+def test_decisions_are_honoured_undone_in_turn_and_change_no_figure(catalogue):
+    proposed, report, review = pins(catalogue), catalogue.report(), catalogue.review()
     lon, lat = town.at(15, 115)
-    reviewer.accept("v00")
-    reviewer.reject("v01", "Looks wrong")
-    reviewer.place("v08", lat, lon)
+    review.accept("u01")
+    review.reject("u02", "Looks wrong")
+    review.place("v08", lat, lon)
 
-    decided = pins(trained)
-    assert decided.loc["v01", ["lat", "moved_m", "reason"]].tolist() == [
-        proposed.before_lat["v01"],
+    decided = pins(catalogue)
+    assert decided.loc["u02", ["lat", "moved_m", "reason"]].tolist() == [
+        proposed.before_lat["u02"],
         0,
         "rejected by a reviewer",
     ]
     assert decided.loc["v08", ["lat", "lon"]].tolist() == pytest.approx([lat, lon], abs=1e-7)
-    assert list(pins(trained, only="accepted").index) == ["v00", "v08"]
-    assert set(proposed.index) - set(pins(trained, only="changed").index) == {"v01"}
-    assert trained.train(folds=3).methods == report.methods
+    assert list(pins(catalogue, only="accepted").index) == ["u01", "v08"]
+    changed = pins(catalogue, only="changed").index
+    assert list(proposed.index[proposed.moved_m > 0].difference(changed)) == ["u02"]
+    assert catalogue.train().methods == report.methods
 
-    assert [reviewer.undo() for _ in range(3)] == [["v08"], ["v01"], ["v00"]]
-    pd.testing.assert_frame_equal(pins(trained), proposed)
-
-
-def test_a_decision_carries_over_to_the_same_pin_and_a_placed_pin_to_any(trained, reviewer):
-    reviewer.reject("v29")
-    reviewer.reject("v30")
-    reviewer.place("v31", *town.at(365, 315)[::-1])
-    more = town.checkins(seed=1).query("venue_id >= 'v30'")
-    town.add(trained, "checkins", pd.concat([more.assign(lat=more.lat + 0.00015)] * 3))
-    trained.train(folds=3)
-    assert pins(trained).decision.dropna().to_dict() == {"v29": "rejected", "v31": "placed"}
+    assert [review.undo() for _ in range(3)] == [["v08"], ["u02"], ["u01"]]
+    pd.testing.assert_frame_equal(pins(catalogue, run=1), proposed)
 
 
-def test_a_move_that_its_label_calls_worse_never_ships_even_if_accepted(trained, reviewer):
-    reviewer.accept("v31")
-    before = pins(trained).loc["v31"]
+def test_an_acceptance_carries_over_to_the_same_pin_and_a_placed_pin_to_any(catalogue):
+    review = catalogue.review()
+    review.accept(["u01", "u02"])
+    review.place("u05", *town.at(365, 315)[::-1])
+    more = pd.concat(visits(v, centre(v, 15), count=90, day=9) for v in ("u02", "u05"))
+    town.add(catalogue, "checkins", more)
+    assert pins(catalogue).decision.dropna().to_dict() == {"u01": "accepted", "u05": "placed"}
+
+
+def test_a_move_that_its_label_calls_worse_never_ships_even_if_accepted(catalogue):
+    review, moves = catalogue.review(), moves_of(catalogue)
+    review.accept("u01")
+    before = pins(catalogue).loc["u01"]
     around_before = gpd.points_from_xy([before.before_lon], [before.before_lat])[0]
-    moves = moves_of(trained)
-    assert moves.table("shipping").verdict["v31"] == "no label"
+    assert moves.table("shipping").verdict["u01"] == "no label"
     town.add(
-        trained,
+        catalogue,
         "labels",
-        town.features({"v31": Label(around_before.buffer(1e-4), around_before.buffer(3e-4))}),
+        town.features({"u01": Label(around_before.buffer(1e-4), around_before.buffer(3e-4))}),
     )
 
-    assert pins(trained).loc["v31", ["moved_m", "reason"]].tolist() == [0, "worse by its label"]
-    assert pins(trained, only="accepted").empty
-    assert Filter().first(moves.table("shipping"), 1)[0].index.tolist() == ["v31"]
+    assert pins(catalogue).loc["u01", ["moved_m", "reason"]].tolist() == [0, "worse by its label"]
+    assert pins(catalogue, only="accepted").empty
+    stopped = Filter("all", verdict=("worse",)).first(moves.table("shipping"), 9)[0]
+    assert stopped.index.tolist() == ["u01"]
     with pytest.raises(WorkbenchError, match="cannot ship"):
-        reviewer.place("v31", *town.at(0, 0)[::-1])
+        review.place("u01", *town.at(0, 0)[::-1])
 
-    reviewer.return_label("v31")
-    assert pins(trained).moved_m["v31"] > 0
-    assert Desk(trained).next_venue() == "v31"
-    reviewer.undo()
-    assert pins(trained).loc["v31", ["moved_m", "decision"]].tolist() == [0, "accepted"]
+    review.return_label("u01")
+    assert Desk(catalogue).next_venue() == "u01"
+    review.undo()
+    assert pins(catalogue).loc["u01", ["moved_m", "decision"]].tolist() == [0, "accepted"]
 
 
-def test_bulk_accept_takes_the_filters_undecided_moves_and_is_one_undo(trained, reviewer):
-    reviewer.reject("v00")
-    assert reviewer.accept_all(Filter(category=("cafe",))) == 15
-    assert pins(trained).decision.value_counts().to_dict() == {"accepted": 15, "rejected": 1}
-    assert len(reviewer.undo()) == 15
-    assert reviewer.accept_all(Filter(least_moved_m=10_000)) == 0
+def test_bulk_accept_takes_the_filters_undecided_moves_and_is_one_undo(catalogue):
+    review = catalogue.review()
+    review.reject("u01")
+    assert review.accept_all(Filter(verdict=("no label",))) == 15
+    assert pins(catalogue).decision.value_counts().to_dict() == {"accepted": 15, "rejected": 1}
+    assert len(review.undo()) == 15
+    assert review.accept_all(Filter(least_moved_m=10_000)) == 0
 
 
 def test_the_evaluation_lists_broken_pins_first_and_names_each_failure(demo):
@@ -110,15 +95,14 @@ def test_the_evaluation_lists_broken_pins_first_and_names_each_failure(demo):
 
 
 @pytest.mark.parametrize("view", ["shipping", "evaluation"])
-def test_a_case_shows_the_sweeps_own_cells_and_clusters(trained, reviewer, view):
+def test_a_case_shows_the_sweeps_own_cells_and_clusters(trained, view):
     case = Case.of(moves_of(trained), view, "v05")
     sweep = trained.sweep().query("venue_id == 'v05'")
     assert case.cells().accurate.tolist() == sweep.accurate.tolist()
     assert [(case.clusters(cell) == 1).sum() for cell in range(100)] == sweep.cluster_size.tolist()
     assert sweep.accurate.iloc[case.forest_cell()]
-    assert re.fullmatch(
-        r"Was \d+ m away and across the street; now inside the venue\.", case.sentence()
-    )
+    was = "Had no pin" if view == "shipping" else r"Was \d+ m away and across the street"
+    assert re.fullmatch(rf"{was}; now inside the venue\.", case.sentence())
 
 
 def test_text_stays_text_and_ids_and_signs_stay_as_they_are(trained, write, tmp_path):

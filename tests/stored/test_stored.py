@@ -60,6 +60,28 @@ def test_its_run_and_decisions(stored, tmp_path):
         assert stored.apply(method=method).reason.eq("proposed").all()
 
 
+def test_it_has_the_tables_of_a_new_workspace(stored, workspace):
+    workspace.store.create()
+    query = """SELECT m.type, m.name, c.name AS column, c.type AS column_type, c.dflt_value, c.pk
+        FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c ORDER BY m.name, c.cid"""
+    assert stored.store.query(query).equals(workspace.store.query(query))
+
+
+def test_output_that_format_1_took_for_imported_pins_is_known_for_what_it_is(tmp_path):
+    """The catalogue, whose export was imported as venues before run 2. Run 1 is promoted."""
+    shutil.unpack_archive(
+        Path(__file__).with_name("format-1-second-month.zip"), tmp_path / "stored"
+    )
+    stored = Workspace(tmp_path / "stored")
+    assert [stored.report(run).methods["before"].accuracy for run in (1, 2)] == [8 / 32, 31 / 32]
+    pins = stored.apply().set_index("venue_id")
+    assert pins.moved_m.max() == 0
+    assert pins.loc["u01", ["decision", "comment"]].tolist() == ["rejected", "The car park"]
+    assert pins.index[pins.closed].tolist() == ["u05"]
+    assert stored.roll_back().id == "2"
+    assert stored.train().methods == stored.report(1).methods
+
+
 def test_work_goes_on_in_it(stored):
     assert town.add(stored, "checkins", town.checkins()).added == 0
     assert stored.train(folds=3).methods["median"] == stored.report(1).methods["median"]

@@ -24,6 +24,10 @@ app = typer.Typer(
 )
 
 Output = Annotated[Path, Option(help="Ends in .csv, .parquet, .geojson or .gpkg.")]
+Delta = Annotated[
+    Path | None, Option(help="Write the pins that production does not have yet to this file.")
+]
+Scheduler = Annotated[str | None, Option(help="Work on the Dask cluster at this address.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Columns = Annotated[
     list[str] | None,

@@ -13,6 +13,7 @@ from workbench.cli.frame import (
     Encoding,
     Json,
     Output,
+    Scheduler,
     app,
     column_mapping,
     open_workspace,
@@ -81,7 +82,7 @@ def report(
         workspace.export_report(html, run)
         tell(f"Wrote {html}.")
     elif by:
-        terminal.print_frame(workspace.slices(by, run=run), as_json=as_json)
+        terminal.print_shares(workspace.slices(by, run=run), as_json=as_json)
         tell(*workspace.report(run).notes)
     else:
         terminal.print_report(workspace.report(run), as_json=as_json)
@@ -121,7 +122,7 @@ def runs(context: typer.Context, as_json: Json = False) -> None:
     from workbench.cli import terminal
 
     workspace = open_workspace(context)
-    terminal.print_frame(workspace.runs().reset_index(), as_json=as_json)
+    terminal.print_shares(workspace.runs().reset_index(), as_json=as_json)
     tell(*workspace.standing_notes())
 
 
@@ -146,10 +147,13 @@ def apply(
     output: Output,
     method: Annotated[str, Option(help="A named method's pins are not gated.")] = "shipped",
     run: Annotated[str | None, Option(help="[default: the promoted, else the latest]")] = None,
-    only: Annotated[Literal["changed", "accepted"] | None, Option()] = None,
-    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+    only: Annotated[
+        Literal["changed", "accepted"] | None,
+        Option(help="Write only the pins that differ from the live pins, or the accepted ones."),
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Write a pin for every venue, as the reviewers' decisions leave it."""
+    """Write the pins that a release would ship now, without making one."""
     from workbench.cli import terminal
 
     workspace = open_workspace(context)
@@ -161,25 +165,10 @@ def apply(
                 method=method, run=run, only=only, scheduler=scheduler, progress=progress
             ),
         )
-    tell(f"The pins are from run {run}.", *workspace.report(run).notes)
-
-
-@app.command()
-def export(
-    context: typer.Context,
-    what: Literal["labels", "tables", "flagged"],
-    path: Path,
-    run: Annotated[str | None, Option(help="Of the tables.  [default: the latest]")] = None,
-) -> None:
-    """Write the labels, a folder of a run's training tables, or the miscredited check-ins."""
-    from workbench.cli import terminal
-
-    workspace = open_workspace(context)
-    if what == "labels":
-        write_output(path, workspace.labels)
-    elif what == "tables":
-        workspace.export_tables(path, run)
-        tell(f"Wrote the train, validation and test tables to {path}.")
-    else:
-        with terminal.progress_bar() as progress:
-            write_output(path, lambda: workspace.flagged_checkins(progress=progress))
+    tell(f"The pins are from run {run}.", *workspace.notes_on_pins(run))
+    releases = workspace.releases()
+    for number in releases.index[releases.run == run][:1]:
+        tell(
+            f"They are for today's data. What run {run} last shipped is kept as it was: "
+            f"workbench export release {number} FILE"
+        )

@@ -34,12 +34,17 @@ def print_table(rows: pd.DataFrame) -> None:
     Console(width=1000, markup=False, emoji=False, highlight=False).print(table)
 
 
-def print_frame(rows: pd.DataFrame, *, as_json: bool) -> None:
-    """Its fractions are all shares."""
+def print_rows(rows: pd.DataFrame, *, as_json: bool) -> None:
     if as_json:
         print(rows.to_json(orient="records", indent=2))
     else:
-        print_table(rows.assign(**rows.select_dtypes(float).map("{:.1%}".format)))
+        print_table(rows)
+
+
+def print_shares(rows: pd.DataFrame, *, as_json: bool) -> None:
+    """Print rows whose fractions are all shares: in a table, as percentages."""
+    percentages = rows.select_dtypes(float).map("{:.1%}".format)
+    print_rows(rows if as_json else rows.assign(**percentages), as_json=as_json)
 
 
 def print_report(report: "Report", *, as_json: bool = False) -> None:

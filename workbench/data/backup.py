@@ -14,7 +14,7 @@ from workbench.data.imports import changing_imports
 from workbench.data.store import Store
 from workbench.errors import WorkbenchError
 
-_FILE_WRITING_JOBS = ("import", "apply", "census", "store-run")
+_FILE_WRITING_JOBS = ("import", "apply", "refit", "census", "store-run", "release", "written")
 """In the order in which their locks are taken, which rules out a deadlock."""
 _NOTES = "unfinished-backups"
 """A folder with a file for each backup under way, which says where it is being written."""

@@ -9,7 +9,14 @@ import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection, Path], None]] = {}
+
+def _to_format_2(db: sqlite3.Connection, root: Path) -> None:
+    from workbench.data.format_2 import migrate  # it needs the modules that import this one
+
+    migrate(db, root)
+
+
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection, Path], None]] = {2: _to_format_2}
 """Each step, under the format version that it produces."""
 
-FORMAT_VERSION = max(MIGRATIONS, default=1)
+FORMAT_VERSION = max(MIGRATIONS)

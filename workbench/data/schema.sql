@@ -30,19 +30,31 @@ CREATE TABLE venues (
     chain TEXT,
     country TEXT,
     address TEXT,
-    lat REAL,
+    lat REAL,  -- the imported pin, which is never the workspace's own output
     lon REAL,
     extra TEXT NOT NULL DEFAULT '{}',
     -- From check-in files:
     checkins INTEGER NOT NULL DEFAULT 0,
     key INTEGER,  -- what the check-in files are sorted by
     centre_lat REAL,  -- roughly where its check-ins are; never used for a pin
-    centre_lon REAL
+    centre_lon REAL,
+    -- From venue files again:
+    file_lat REAL,  -- the latest file's pin, even if it is the workspace's own output
+    file_lon REAL,
+    file_pin_import INTEGER,  -- the import that last changed it
+    closed INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX venues_by_lot ON venues (lot);
 CREATE INDEX venues_by_category ON venues (category, lot);
 CREATE INDEX venues_by_country ON venues (country, lot);
 CREATE INDEX venues_by_place ON venues (coalesce(centre_lat, lat), coalesce(centre_lon, lon));
+
+-- The rows of a venue file whose pin the workspace itself had written.
+CREATE TABLE own_output_rows (
+    import_id INTEGER NOT NULL REFERENCES imports,
+    venue_id TEXT NOT NULL,
+    PRIMARY KEY (import_id, venue_id)
+) WITHOUT ROWID;
 
 CREATE TABLE revisions (
     id INTEGER PRIMARY KEY,
@@ -62,6 +74,7 @@ CREATE TABLE revisions (
 );
 CREATE INDEX revisions_by_venue ON revisions (venue_id, id);
 CREATE INDEX revisions_by_author ON revisions (author, id);
+CREATE INDEX revisions_skipped ON revisions (note) WHERE action = 'skip';
 CREATE TRIGGER revisions_never_change BEFORE UPDATE ON revisions
 BEGIN SELECT raise(ABORT, 'revisions are append-only'); END;
 CREATE TRIGGER revisions_never_go BEFORE DELETE ON revisions
@@ -107,7 +120,8 @@ CREATE TABLE promotions (
     run TEXT NOT NULL,
     author TEXT NOT NULL,
     at TEXT NOT NULL,
-    rolled_back_at TEXT
+    rolled_back_at TEXT,
+    replaced_run TEXT  -- the run that was in use until then
 );
 
 CREATE TABLE run_notes (run TEXT PRIMARY KEY, note TEXT NOT NULL);
@@ -120,7 +134,8 @@ CREATE TABLE acts (
     author TEXT NOT NULL,
     at TEXT NOT NULL,
     request TEXT UNIQUE,
-    undoes INTEGER UNIQUE REFERENCES acts
+    undoes INTEGER UNIQUE REFERENCES acts,
+    last_revision INTEGER NOT NULL DEFAULT 0  -- the newest label revision at the time
 );
 
 CREATE TABLE decisions (
@@ -128,8 +143,22 @@ CREATE TABLE decisions (
     venue_id TEXT NOT NULL,
     lat REAL,  -- the pin that was accepted, rejected or placed
     lon REAL,
-    before_lat REAL,
+    before_lat REAL,  -- the pin that a rejection keeps, or goes back to
     before_lon REAL,
+    other_venue_id TEXT,  -- for a decision on whether two venues are one
     PRIMARY KEY (act, venue_id)
 ) WITHOUT ROWID;
 CREATE INDEX decisions_by_venue ON decisions (venue_id);
+
+-- A release's pins are in its file, which counts once its row is here.
+CREATE TABLE releases (
+    number INTEGER PRIMARY KEY,
+    run TEXT,
+    author TEXT NOT NULL,
+    at TEXT NOT NULL,
+    note TEXT NOT NULL,
+    last_import INTEGER NOT NULL,  -- the newest import that it knew of
+    venues INTEGER NOT NULL,
+    changed INTEGER NOT NULL,
+    held INTEGER NOT NULL
+);

@@ -3,26 +3,21 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
-from workbench.arrays import Floats
 from workbench.data import imports
 from workbench.data.checkins import CheckIns, Source
-from workbench.data.imports import ROWS_FILE, Staged
-from workbench.data.reading import positions
-from workbench.data.reading.rows import Rows
-from workbench.data.reading.table import UnreadableError
 from workbench.data.store import Store, among
 from workbench.geo import Bounds
 
 ATTRIBUTES = ["name", "category", "chain", "country", "address"]
 TELLING_ROWS = 20
 """Enough rows to tell a file of venues from one of check-ins."""
+_PIN_COLUMNS = ["lat", "lon", "file_lat", "file_lon", "file_pin_import"]
 _TYPES = {
     **dict.fromkeys(["venue_id", *ATTRIBUTES, "extra"], "str"),
     **dict.fromkeys(["lat", "lon", "centre_lat", "centre_lon"], "float64"),
@@ -49,17 +44,6 @@ def snapshot(store: Store, venue_ids: Iterable[str] | None = None) -> Snapshot:
     is_wanted, parameters = among("venue_id", venue_ids)
     venues = store.query(f"SELECT {_SELECT} FROM venues WHERE {is_wanted}", parameters, _TYPES)
     return Snapshot(venues.set_index("venue_id").sort_index(), source)
-
-
-def with_before_pins(
-    venues: pd.DataFrame, filtered_lat: Floats, filtered_lon: Floats
-) -> pd.DataFrame:
-    """The before pin is the imported one; without one, the filtered centroid."""
-    has_pin = venues.lat.notna()
-    return venues.assign(
-        before_lat=venues.lat.where(has_pin, filtered_lat),
-        before_lon=venues.lon.where(has_pin, filtered_lon),
-    )
 
 
 def with_extra_columns(venues: pd.DataFrame) -> pd.DataFrame:
@@ -98,94 +82,99 @@ def drop_unnamed(db: sqlite3.Connection) -> None:
     )
 
 
-def stage(store: Store, rows: Rows, folder: Path) -> Staged:
-    has_pins = rows.columns.keys() & {"lat", "geometry"}
-    fields = [name for name in ATTRIBUTES if name in rows.columns] + ["lat", "lon"] * bool(has_pins)
-    blank_bad_pins(rows)
-    venues = rows.usable(", ".join(["row", "venue_id", *fields, "extra"])).set_index("row")
-    distinct = venues.drop_duplicates()
-    torn = venues.venue_id.isin(distinct.venue_id[distinct.venue_id.duplicated()])
-    if len(venues) >= TELLING_ROWS and torn.mean() > 0.9:
-        raise UnreadableError(
-            "nearly every venue is in it several times, with different values. If these are "
-            "check-ins, import them as check-ins."
-        )
-    rows.reject(pd.Series("venue listed twice, with different values", venues.index[torn]))
-    venues = venues[~torn].drop_duplicates()
+def merge_file(
+    db: sqlite3.Connection, import_id: int, rows: pd.DataFrame, own_output: Collection[str]
+) -> None:
+    """Store a venue file's rows. Its columns replace what is stored, blanks included.
 
-    stored = snapshot(store, venues.venue_id).venues.reindex(venues.venue_id)
-    if has_pins:
-        centres = pd.DataFrame({"lat": stored.centre_lat, "lon": stored.centre_lon})
-        positions.refuse_if_swapped(venues.lat, venues.lon, centres)
-    venues.to_parquet(folder / ROWS_FILE, index=False)
-    changed = _count_changed(store, venues)
-    return Staged(changed, len(venues) - changed, lambda db, _: _merge(db, venues))
+    The pins of the venues in `own_output` become live pins, but leave the imported pins alone.
+    """
+    db.executemany(
+        "INSERT OR IGNORE INTO own_output_rows (import_id, venue_id) VALUES (?, ?)",
+        ((import_id, venue_id) for venue_id in own_output),
+    )
+    _merge(db, import_id, rows, rows.venue_id.isin(own_output))
 
 
-def take_back(store: Store, import_id: int) -> None:
-    """Undo one venue file by merging the others again."""
-    with imports.changing_imports(store):
-        log = imports.live_imports(store, "venues")
-        blanks = ", ".join(f"{name} = NULL" for name in [*ATTRIBUTES, "lat", "lon"])
-        with store.write() as db:
-            imports.mark_taken_back(db, import_id)
-            db.execute(f"UPDATE venues SET listed = 0, extra = '{{}}', {blanks}")
-            for folder in log.path[log.id != import_id]:
-                _merge(db, pd.read_parquet(folder / ROWS_FILE))
-            drop_unnamed(db)
+def merge_files_again(db: sqlite3.Connection, files: Iterable[tuple[int, pd.DataFrame]]) -> None:
+    """Make these imports' rows, oldest first, all that is known from venue files."""
+    blanks = ", ".join(f"{name} = NULL" for name in [*ATTRIBUTES, *_PIN_COLUMNS])
+    db.execute(f"UPDATE venues SET listed = 0, closed = 0, extra = '{{}}', {blanks}")
+    for import_id, rows in files:
+        found = db.execute("SELECT venue_id FROM own_output_rows WHERE import_id = ?", [import_id])
+        _merge(db, import_id, rows, rows.venue_id.isin([venue_id for (venue_id,) in found]))
+    drop_unnamed(db)
 
 
-def blank_bad_pins(rows: Rows) -> None:
-    """A venue whose pin is nonsense is still a venue."""
-    is_bad = " OR ".join(f"({condition})" for condition in positions.FAULTS)
-    (blanked,) = rows.duck.execute(
-        f"""UPDATE parsed AS typed SET lat = NULL, lon = NULL
-        WHERE ({is_bad}) AND coalesce(lat, lon) IS NOT NULL"""
-    ).fetchall()[0]
-    if blanked:
-        rows.notes.append(
-            f"{blanked:,} pins at (0, 0), out of range or unreadable were left blank."
-        )
+def came_back(store: Store, import_id: int, venue_id: str) -> bool:
+    """Whether an import's pin for a venue was one that the workspace itself had written."""
+    query = "SELECT 1 FROM own_output_rows WHERE import_id = ? AND venue_id = ?"
+    return not store.query(query, [import_id, venue_id]).empty
 
 
-def _records(venues: pd.DataFrame) -> Iterable[tuple[object, ...]]:
-    columns = (venues[name].to_numpy(dtype=object, na_value=None) for name in venues)
-    return zip(*columns, strict=True)
-
-
-def _count_changed(store: Store, venues: pd.DataFrame) -> int:
-    same = " AND ".join(
-        "json_patch(extra, ?) = extra" if name == "extra" else f"{name} IS ?" for name in venues
+def count_changed(store: Store, rows: pd.DataFrame) -> int:
+    """Count the rows of a venue file that say something new."""
+    rows = rows.rename(columns={"lat": "file_lat", "lon": "file_lon"})
+    is_same = " AND ".join(
+        "json_patch(extra, ?) = extra" if name == "extra" else f"{name} IS ?" for name in rows
     )
     with store.read() as db:
         db.execute("BEGIN")
-        query = f"SELECT 1 FROM venues WHERE listed AND {same}"
-        return sum(db.execute(query, record).fetchone() is None for record in _records(venues))
+        query = f"SELECT 1 FROM venues WHERE listed AND {is_same}"
+        return sum(db.execute(query, record).fetchone() is None for record in _records(rows))
 
 
-def _merge(db: sqlite3.Connection, venues: pd.DataFrame) -> None:
-    """The file's columns replace what is stored, blanks included. Other columns stay."""
-    fields = list(venues.columns[1:-1])
-    slots = ", ".join(f"?{n + 1}" for n in range(len(fields) + 2))
-    extra = f"?{len(fields) + 3}"
+def file_pins(store: Store, venue_ids: Iterable[str] | None = None) -> pd.DataFrame:
+    """What venue files say of each venue's pin, and whether they call it `closed`."""
+    is_wanted, parameters = among("venue_id", venue_ids)
+    types = {"venue_id": "str", **dict.fromkeys(_PIN_COLUMNS, "float64"), "closed": "bool"}
+    query = f"SELECT {', '.join(types)} FROM venues WHERE {is_wanted}"
+    return store.query(query, parameters, types).set_index("venue_id")
+
+
+def count(store: Store) -> int:
+    return int(store.query("SELECT count(*) AS venues FROM venues").venues[0])
+
+
+def _merge(db: sqlite3.Connection, import_id: int, rows: pd.DataFrame, is_own: pd.Series) -> None:
+    if "lat" in rows:
+        rows = rows.assign(file_lat=rows.lat, file_lon=rows.lon, file_pin_import=import_id)
+        _upsert(db, rows[is_own].drop(columns=["lat", "lon"]))
+    _upsert(db, rows[~is_own])
+
+
+def _upsert(db: sqlite3.Connection, rows: pd.DataFrame) -> None:
+    # A null in the patch removes a stored key, so the update needs the patch as the file gave it.
+    patches, rows = rows.extra, rows.drop(columns="extra")
+    updates = {name: f"excluded.{name}" for name in rows.columns.drop("venue_id")}
+    if "file_pin_import" in rows:
+        updates["file_pin_import"] = """iif(
+            file_lat IS excluded.file_lat AND file_lon IS excluded.file_lon,
+            file_pin_import, excluded.file_pin_import)"""
     db.executemany(
-        f"""INSERT INTO venues (listed, lot, {", ".join(venues.columns)})
-        VALUES (1, {slots}, json_patch('{{}}', {extra}))
-        ON CONFLICT DO UPDATE SET listed = 1, extra = json_patch(extra, {extra})
-            {"".join(f", {name} = excluded.{name}" for name in fields)}""",
-        ((lot(str(record[0])), *record) for record in _records(venues)),
+        f"""INSERT INTO venues (listed, {", ".join(rows)}, lot, extra)
+        VALUES (1, {"?, " * rows.shape[1]} ?, json_patch('{{}}', ?))
+        ON CONFLICT (venue_id) DO UPDATE SET listed = 1, extra = json_patch(extra, ?)
+            {"".join(f", {name} = {value}" for name, value in updates.items())}""",
+        _records(rows.assign(lot=list(map(lot, rows.venue_id)), new=patches, patch=patches)),
     )
+
+
+def _records(rows: pd.DataFrame) -> Iterable[tuple[object, ...]]:
+    columns = (rows[name].to_numpy(dtype=object, na_value=None) for name in rows)
+    return zip(*columns, strict=True)
 
 
 def search(store: Store, text: str, limit: int = 20) -> pd.DataFrame:
     """The venue with this id, then those whose name or id contains the text, in any case."""
     # SQLite's LIKE folds the case of ASCII letters only, so each letter is spelled both ways.
     letters = (f"[{c.lower()}{c.upper()}]" if c.isalnum() or c in "[*?" else c for c in text)
+    pattern = f"*{''.join(letters)}*"
     found = store.query(
-        """SELECT venue_id, name FROM venues WHERE venue_id = ?1
+        """SELECT venue_id, name FROM venues WHERE venue_id = ?
         UNION ALL SELECT venue_id, name FROM venues
-        WHERE venue_id <> ?1 AND (name GLOB ?2 OR venue_id GLOB ?2) LIMIT ?3""",
-        [text, f"*{''.join(letters)}*", limit],
+        WHERE venue_id <> ? AND (name GLOB ? OR venue_id GLOB ?) LIMIT ?""",
+        [text, text, pattern, pattern, limit],
     )
     return found.astype("str").set_index("venue_id")
 

@@ -66,6 +66,10 @@ class Report(BaseModel):
     ceiling: float | None = None
     """The share of venues with any accurate grid cell: the best that choosing a cell could do."""
     against_median: Comparison | None = None
+    held: int = 0
+    """How many of the shipped moves would wait for a reviewer. They are scored as accepted."""
+    withheld: int = 0
+    """How many of the shipped pins rest on too few people to be exported. They are scored too."""
     notes: list[str] = []
 
     def headings(self) -> dict[str, str]:
@@ -79,12 +83,23 @@ class Report(BaseModel):
         if self.ceiling is None:
             return []
         margin = f" by over {self.threshold:.0%}" if self.threshold else ""
-        return [
+        findings = [
             f"Default method: {self.default_method}, moving a pin when better is likelier than "
             f"worse{margin}.",
             str(self.against_median),
             f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell.",
         ]
+        if self.held:
+            findings.append(
+                f"Long or doubtful moves, which would be held for review: {self.held:,}. The "
+                "figures count them as accepted."
+            )
+        if self.withheld:
+            findings.append(
+                f"Pins that rest on too few users, and would be withheld: {self.withheld:,}. The "
+                "figures count them."
+            )
+        return findings
 
     def table(self) -> pd.DataFrame:
         """A row per method, with the interval of its accuracy as `low` and `high`."""

@@ -1,7 +1,7 @@
 """What a pin method gets to see, and what it may learn from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -28,6 +28,8 @@ class Batch:
     checkins: CheckIns
     basemap: BaseMap
     recipe: Recipe
+    has_user_ids: bool = False
+    """Whether any check-in of the whole workspace has a user id."""
     _part_of: tuple["Batch", Ints] | None = None
     _derived: dict[Any, Any] = field(default_factory=dict)
 
@@ -47,7 +49,11 @@ class Batch:
 
     def take(self, rows: Ints) -> "Batch":
         venues, checkins = self.venues.iloc[rows], self.checkins.take(rows)
-        return Batch(venues, checkins, self.basemap, self.recipe, (self, rows))
+        return replace(self, venues=venues, checkins=checkins, _part_of=(self, rows), _derived={})
+
+    def with_checkins(self, checkins: CheckIns) -> "Batch":
+        """The same venues with other check-ins."""
+        return replace(self, checkins=checkins, _part_of=None, _derived={})
 
     def pins(self, lat: ArrayLike, lon: ArrayLike, **more: Any) -> pd.DataFrame:
         """The table that a method answers with. NaN means that it has no pin for a venue."""

@@ -30,7 +30,7 @@ class Trial:
 
     def trade_off(self, gate: Gate) -> pd.DataFrame:
         """The shares of all venues that each threshold would move, make better, worse and so on."""
-        may_move = self.evidence.has_users & (self.scored.reason == PROPOSED)
+        may_move = ~self.evidence.is_withheld & (self.scored.reason == PROPOSED)
         moves = (
             gate.assess(self.evidence).margin.where(may_move, -1).to_numpy() > _THRESHOLDS[:, None]
         )

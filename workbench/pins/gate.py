@@ -14,9 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from workbench import geo
 from workbench.pins.batch import Batch
-
-MIN_USERS = 3
-_USERS_WITHIN_M = 50
+from workbench.pins.few_people import is_withheld
 
 _OUTCOMES = pd.DataFrame(
     [
@@ -30,7 +28,7 @@ _FIXED, _BROKEN = 0, 1
 
 
 def evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
-    """What the gate knows about moves from the before pins to `pins`, and `has_users`."""
+    """What the gate knows about moves from the before pins to `pins`, and `is_withheld`."""
     checkins, before = batch.checkins, batch.before
     to_pin_m, to_before_m = (
         checkins.distance_m(geo.to_metres(p.lat, p.lon, *checkins.median)) for p in (pins, before)
@@ -47,8 +45,7 @@ def evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
         "before_score": before_score,
     }
     table = pd.DataFrame(columns, batch.venues.index).fillna(0.0)
-    # Users near the pin, not users of the venue: one regular's home must not outvote the rest.
-    return table.assign(has_users=~(checkins.users(to_pin_m <= _USERS_WITHIN_M) < MIN_USERS))
+    return table.assign(is_withheld=is_withheld(batch, pins))
 
 
 class Gate(BaseModel):
@@ -66,7 +63,7 @@ class Gate(BaseModel):
         turned_out = pd.MultiIndex.from_arrays([was_accurate, scored.accurate, change])
         outcome = pd.MultiIndex.from_frame(_OUTCOMES).get_indexer(turned_out)
 
-        known = known.drop(columns="has_users")
+        known = known.drop(columns="is_withheld")
         mean, spread = known.mean().fillna(0), known.std().where(lambda s: s > 1e-6, np.inf)
         # A fraction of an imagined case of every outcome: none is impossible for being unseen.
         imagined = len(_OUTCOMES)

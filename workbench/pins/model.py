@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from workbench.data.own_output import SHIPPED as SHIPPED
 from workbench.pins.batch import Batch
-from workbench.pins.gate import MIN_USERS, Gate, evidence
+from workbench.pins.few_people import FEW_USERS
+from workbench.pins.gate import Gate, evidence
 from workbench.pins.methods import PinMethod
 from workbench.settings import Recipe
 
-SHIPPED = "shipped"
 PROPOSED = "proposed"
 
 
@@ -54,8 +55,8 @@ class Proposal:
     def gated(self, gate: Gate, threshold: float, before: pd.DataFrame) -> pd.DataFrame:
         pins = self.ungated(gate)
         reason = np.select(
-            [pins.reason != PROPOSED, ~self.evidence.has_users, pins.margin <= threshold],
-            [pins.reason, f"fewer than {MIN_USERS} users", "not likely to help"],
+            [pins.reason != PROPOSED, self.evidence.is_withheld, pins.margin <= threshold],
+            [pins.reason, FEW_USERS, "not likely to help"],
             PROPOSED,
         )
         stays = reason != PROPOSED

@@ -1,1 +1,1 @@
-"""Looking at pin moves, and deciding them."""
+"""What ships: reviewers' decisions, the rule that picks each pin, and releases."""

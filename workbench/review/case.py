@@ -9,16 +9,14 @@ import shapely
 from workbench import geo
 from workbench.arrays import Ints
 from workbench.data import venues
-from workbench.data.basemap import BaseMap
 from workbench.errors import WorkbenchError
 from workbench.evaluation.explaining import metres, sentence
 from workbench.evaluation.rule import score
-from workbench.pins.applying import Job
 from workbench.pins.batch import Batch, Truth, grid
 from workbench.pins.dbscan import cluster_labels
-from workbench.pins.model import SHIPPED
-from workbench.pins.pipeline import source_for
-from workbench.review.moves import Moves, View
+from workbench.review.moves import Moves, View, shipping_moves
+from workbench.runs.batches import BatchLoader
+from workbench.runs.fitted_methods import stored_method
 from workbench.truth.revisions import current_labels
 
 
@@ -31,44 +29,49 @@ class Case:
     label: pd.DataFrame
     """One row, or none."""
     move: pd.Series
-    """The proposed move, before any decision."""
+    """The move that the list shows."""
+    ships: pd.Series | None
+    """Its row of `pins_that_ship`, unless this is an evaluation."""
 
     @classmethod
     def of(cls, moves: Moves, view: View, venue_id: str) -> "Case":
         store, run = moves.store, moves.run
-        table = (
-            moves.shipping.proposals if view == "shipping" and moves.shipping else moves.evaluation
-        )
-        snapshot = venues.snapshot(store, [venue_id])
-        if venue_id not in table.index or snapshot.venues.empty:
+        venue = venues.snapshot(store, [venue_id]).venues
+        shipping = moves.shipping if view == "shipping" else None
+        if venue.empty or venue_id not in (shipping.model if shipping else moves.evaluation).index:
             raise WorkbenchError(f"Venue {venue_id!r} is not among the pins of this view.")
-        move, census = table.loc[venue_id], moves.census
-        own = snapshot.venues.join(census.reindex([venue_id]))
-        own = own.assign(before_lat=move.before_lat, before_lon=move.before_lon)
-        job = Job(run, SHIPPED, source_for(snapshot, run.record.recipe), BaseMap.of(store))
-        label = (
-            current_labels(store, [venue_id]) if view == "shipping" else run.labels.loc[[venue_id]]
-        )
-        return cls(moves, view, job.batch(own), label, move)
+        venue = venue.join(moves.census.reindex([venue_id]))
+        if shipping:
+            settled = shipping.venues([venue_id])
+            move, ships = shipping_moves(settled).iloc[0], settled.iloc[0]
+            label = current_labels(store, [venue_id])
+        else:
+            move, ships, label = moves.evaluation.loc[venue_id], None, run.labels.loc[[venue_id]]
+            venue = venue.assign(before_lat=move.before_lat, before_lon=move.before_lon)
+        batch = BatchLoader.of(store, run.record.recipe).load(venue)
+        return cls(moves, view, batch, label, move, ships)
 
     @property
     def venue_id(self) -> str:
         return str(self.move.name)
 
-    def sentence(self, instead: pd.Series | None = None) -> str:
-        """The verdict on the proposed move, or on one made `instead`."""
-        move, before = self.move if instead is None else instead, self.batch.before
+    def sentence(self) -> str:
+        """The verdict on the move."""
+        move = self.move
         if len(self.label):
-            pins = (before, self.batch.pins([move.lat], [move.lon]))
+            before = self.batch.pins([move.before_lat], [move.before_lon])
             was, now = (
-                score(self.label, before, pin, self.batch.recipe.radius_m).iloc[0] for pin in pins
+                score(self.label, pin, pin, self.batch.recipe.radius_m).iloc[0]
+                for pin in (before, self.batch.pins([move.lat], [move.lon]))
             )
             return sentence(was, now)
-        return (
-            f"Moves {metres(move.moved_m)}. It has no label."
-            if move.moved_m > 0
-            else "Stays where it was."
-        )
+        if pd.isna(move.lat):
+            return "Has no pin."
+        if pd.isna(move.before_lat):
+            return "Gets its first pin. It has no label."
+        if move.moved_m > 0:
+            return f"Moves {metres(move.moved_m)}. It has no label."
+        return "Stays where it was."
 
     def zone(self) -> shapely.Geometry:
         """All that is within the radius of the labelled venue."""
@@ -104,4 +107,10 @@ class Case:
         if self.view == "evaluation":
             pins = self.moves.run.scored.loc[[self.venue_id]]
             return pins[pins.method == method].iloc[0]
-        return self.moves.run.model(method).methods[method].propose(self.batch).iloc[0]
+        return (
+            stored_method(self.moves.store, self.moves.run, method)
+            .load()
+            .methods[method]
+            .propose(self.batch)
+            .iloc[0]
+        )

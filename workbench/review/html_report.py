@@ -14,8 +14,8 @@ from workbench.evaluation.explaining import causes, metres, sentence
 from workbench.evaluation.report import Report
 from workbench.evaluation.slices import calibration, dimensions, slice_figures, within_distance
 from workbench.pins.model import SHIPPED
-from workbench.pins.runs import Run
 from workbench.review.moves import evaluation_moves
+from workbench.runs.run import Run
 
 _MAPS_OF_EACH = 6
 _MAP_PX = 240

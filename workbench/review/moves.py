@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -10,20 +9,23 @@ import pandas as pd
 
 from workbench import geo
 from workbench.arrays import Bools
-from workbench.data import venues
 from workbench.data.store import Store
+from workbench.data.venue_pins import is_changed
+from workbench.errors import WorkbenchError
 from workbench.evaluation.explaining import causes, verdict_words
 from workbench.pins.census import census_of
 from workbench.pins.model import SHIPPED
-from workbench.pins.pipeline import source_for
-from workbench.pins.runs import Run
-from workbench.pins.shipping import Shipping
+from workbench.review.decisions import ON_PINS
+from workbench.review.shipping import Shipping, WorkspaceState
+from workbench.runs.batches import BatchLoader
+from workbench.runs.run import Run
 from workbench.workers import on_cores, unreported
 
 View = Literal["shipping", "evaluation"]
+Show = Literal["changes", "held", "all"]
 
 VERDICTS = ["worse", "unchanged", "better", "no label"]
-DECISIONS = ["undecided", "accepted", "rejected", "placed"]
+DECISIONS = ["undecided", *ON_PINS]
 ORDERS = {
     "worst first": ("badness", False),
     "longest move": ("moved_m", False),
@@ -37,8 +39,10 @@ _RANK_STEP = 1000  # more than distance or doubt can add to badness
 
 @dataclass(frozen=True)
 class Filter:
-    """An empty choice lets everything through."""
+    """Which moves to list, and in what order. An empty choice lets everything through."""
 
+    show: Show = "changes"
+    """Among the pins that ship: those that differ from production or are held, or just the held."""
     verdict: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     country: tuple[str, ...] = ()
@@ -56,6 +60,8 @@ class Filter:
         passes = moved_m.between(
             self.least_moved_m, np.inf if self.most_moved_m is None else self.most_moved_m
         )
+        if self.show != "all" and "changes" in moves:
+            passes &= moves.held_because.notna() | (moves.changes & (self.show == "changes"))
         if (low, high) != (0, 1):
             passes &= moves.confidence.between(low, high)
         for name in ("verdict", "category", "country", "decision", "cause"):
@@ -82,12 +88,22 @@ class Filter:
 class Moves:
     """Reads what it needs once, and can be shared by everybody who reviews the run."""
 
-    def __init__(self, store: Store, run: Run, applied: Path | None) -> None:
-        self.store, self.run = store, run
-        self.shipping = Shipping(store, applied, run.record.recipe.radius_m) if applied else None
+    def __init__(self, store: Store, run: Run, shipping: Shipping | None) -> None:
+        self.store, self.run, self.shipping = store, run, shipping
+        self._listed: tuple[WorkspaceState, pd.DataFrame] | None = None
+
+    def require_shipping(self) -> Shipping:
+        if self.shipping is None:
+            raise WorkbenchError("The pins that ship have not been computed. Run `apply` first.")
+        return self.shipping
 
     def table(self, view: View) -> pd.DataFrame:
-        return self.evaluation if view == "evaluation" else self._as_shipping()
+        if view == "evaluation":
+            return self.evaluation
+        (settled, state), listed = self.require_shipping().current(), self._listed
+        if listed is None or listed[0] != state:
+            self._listed = listed = state, shipping_moves(settled)
+        return listed[1]
 
     @cached_property
     def evaluation(self) -> pd.DataFrame:
@@ -95,32 +111,34 @@ class Moves:
 
     @cached_property
     def census(self) -> pd.DataFrame:
-        snapshot = venues.snapshot(self.store, [])
-        return census_of(
-            self.store, source_for(snapshot, self.run.record.recipe), on_cores, unreported
-        )
+        checkins = BatchLoader.of(self.store, self.run.record.recipe).checkins
+        return census_of(self.store, checkins, on_cores, unreported)
 
-    @cached_property
-    def _proposed(self) -> pd.DataFrame:
-        """Without a label, a move is as suspect as it is long and unsure."""
-        assert self.shipping
-        pins = self.shipping.proposals.astype({"category": "category", "country": "category"})
-        return pins.assign(badness=((1.01 - pins.confidence) * np.log1p(pins.moved_m)).fillna(0))
 
-    def _as_shipping(self) -> pd.DataFrame:
-        assert self.shipping
-        proposed, touched = self._proposed, self.shipping.touched()
-        rows, columns = proposed.index.get_indexer(touched.index), {}
-        for name, choices, usual in (
-            ("verdict", VERDICTS, "no label"),
-            ("decision", DECISIONS, "undecided"),
-        ):
-            codes = np.full(len(proposed), choices.index(usual), np.int8)
-            codes[rows] = pd.Index(choices).get_indexer(touched[name].fillna(usual))
-            columns[name] = pd.Categorical.from_codes(codes, choices)
-        moves = proposed.assign(**columns)
-        vouched = np.select([moves.verdict == "worse", moves.verdict == "better"], [1, -1])
-        return moves.assign(badness=moves.badness + _RANK_STEP * vouched)
+def shipping_moves(settled: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `pins_that_ship` as the moves that a reviewer looks at.
+
+    Each shows the pin that ships, or if that stays where it is, the proposal that does not ship.
+    Held moves are the worst. Without a label, a move is as suspect as it is long and unsure.
+    """
+    changes, is_held = is_changed(settled), settled.held_because.notna()
+    shows_proposal = is_held | (settled.is_move & ~changes)
+    moves = settled.assign(
+        **{
+            name: settled[name].mask(shows_proposal, settled[f"proposed_{name}"])
+            for name in ("lat", "lon", "confidence")
+        },
+        verdict=pd.Categorical(settled.verdict.fillna("no label"), VERDICTS),
+        decision=pd.Categorical(settled.decision.fillna("undecided"), DECISIONS),
+        changes=changes,
+    ).astype({"category": "category", "country": "category"})
+    shown = moves[shows_proposal]
+    moves.loc[shows_proposal, "moved_m"] = geo.distance_m(
+        shown.before_lat, shown.before_lon, shown.lat, shown.lon
+    )
+    suspicion = ((1.01 - moves.confidence) * np.log1p(moves.moved_m)).fillna(0)
+    rank = np.select([is_held, moves.verdict == "worse", moves.verdict == "better"], [2, 1, -1])
+    return moves.assign(badness=suspicion + _RANK_STEP * rank)
 
 
 def evaluation_moves(run: Run) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import geopandas as gpd
+import pandas as pd
 import shapely
 
 from workbench import geo
@@ -141,16 +142,67 @@ def restate(db: sqlite3.Connection, venue_id: str) -> None:
 
 def current_labels(store: Store, venue_ids: list[str] | None = None) -> gpd.GeoDataFrame:
     """The labels that count, indexed and sorted by venue id, with shapes `venue` and `block`."""
+    return _read_labels(store, "id = revision_id", venue_ids)
+
+
+def retracted_labels(store: Store, venue_ids: list[str] | None = None) -> gpd.GeoDataFrame:
+    """The labels that were returned or withdrawn and are not redrawn yet, like `current_labels`.
+
+    Each has the revision that it was `retracted_by`.
+    """
+    latest = (
+        f"SELECT max(id) FROM revisions WHERE venue_id = s.venue_id AND {IS_LIVE} AND action IN"
+    )
+    is_retracted = f"revision_id IS NULL AND id = ({latest} ('label', 'approve'))"
+    retracted_by = f", ({latest} ('return', 'withdraw')) AS retracted_by"
+    return _read_labels(store, is_retracted, venue_ids, retracted_by)
+
+
+def called_closed(store: Store, venue_ids: list[str] | None = None) -> pd.Index:
+    """The venues that an annotator skipped as closed, and that nobody has labelled since."""
+    is_wanted, parameters = among("venue_id", venue_ids)
+    closed = store.query(
+        f"""SELECT DISTINCT venue_id FROM revisions AS skip
+        WHERE action = 'skip' AND note = 'closed' AND {is_wanted} AND NOT EXISTS (
+            SELECT 1 FROM revisions WHERE venue_id = skip.venue_id AND id > skip.id
+            AND action IN ('label', 'approve') AND {IS_LIVE}
+        )""",
+        parameters,
+    )
+    return pd.Index(closed.venue_id, dtype="str")
+
+
+def last_revision(db: sqlite3.Connection) -> int:
+    """The id of the newest revision, or 0."""
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM revisions").fetchone()[0])
+
+
+def revised_since(db: sqlite3.Connection, revision_id: int) -> list[str]:
+    """The venues that have a newer revision than this one."""
+    found = db.execute("SELECT DISTINCT venue_id FROM revisions WHERE id > ?", [revision_id])
+    return [venue_id for (venue_id,) in found]
+
+
+def current_revisions(store: Store) -> pd.Series:
+    """The id of each label that counts."""
+    return store.query("SELECT revision_id FROM standings WHERE revision_id NOT NULL").revision_id
+
+
+def _read_labels(
+    store: Store, is_the_label: str, venue_ids: list[str] | None, more_columns: str = ""
+) -> gpd.GeoDataFrame:
     is_wanted, parameters = among("s.venue_id", venue_ids)
     labels = store.query(
         f"""SELECT s.venue_id, venue_shape AS venue, block_shape AS block, id AS revision,
-            author, at, venue_source, block_source, picked, seconds
-        FROM standings s JOIN revisions ON id = revision_id WHERE {is_wanted}""",
+            author, at, venue_source, block_source, picked, seconds {more_columns}
+        FROM standings s CROSS JOIN revisions ON {is_the_label} WHERE {is_wanted}""",
         parameters,
     )
     for role in ("venue", "block"):
         labels[role] = gpd.GeoSeries.from_wkb(labels[role], crs=geo.WGS84)
-    labels = labels.astype({"venue_id": "str"}).set_index("venue_id").sort_index()
+    labels = (
+        labels.astype({"venue_id": "str", "revision": "int64"}).set_index("venue_id").sort_index()
+    )
     return gpd.GeoDataFrame(labels, geometry="venue")
 
 

@@ -9,7 +9,17 @@ import streamlit as st
 from workbench.people import Role
 from workbench.ui import downloads, identity, text
 from workbench.ui.network import check_exposure
-from workbench.ui.pages import data, disputes, label, places, progress, results, review, train
+from workbench.ui.pages import (
+    data,
+    disputes,
+    label,
+    places,
+    progress,
+    release,
+    results,
+    review,
+    train,
+)
 from workbench.workspace import Workspace
 
 _PAGES = [
@@ -20,6 +30,7 @@ _PAGES = [
     ("Train", train.show, "model_training", Role.ENGINEER),
     ("Results", results.show, "monitoring", Role.REVIEWER),
     ("Review", review.show, "rule", Role.REVIEWER),
+    ("Release", release.show, "publish", Role.REVIEWER),
     ("Places", places.show, "location_searching", Role.REVIEWER),
 ]
 

@@ -8,9 +8,9 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from workbench.evaluation import slices
-from workbench.pins import analysis
 from workbench.pins.model import SHIPPED
-from workbench.pins.runs import Run, list_runs
+from workbench.runs import analysis
+from workbench.runs.run import Run, list_runs
 from workbench.ui import charts, text
 from workbench.ui.downloads import download_file
 from workbench.ui.figures import show_headline

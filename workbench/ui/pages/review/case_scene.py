@@ -6,6 +6,7 @@ import shapely
 
 from workbench import geo, palette
 from workbench.review.case import Case
+from workbench.review.decisions import BY_HAND
 from workbench.ui.map import scene
 from workbench.ui.map.scene import Json, Scene
 from workbench.workspace import Workspace
@@ -21,7 +22,6 @@ _STYLES = [
 def case_scene(
     workspace: Workspace,
     case: Case,
-    ships: pd.Series | None,
     picked: int | None,
     *,
     shows_others: bool,
@@ -42,6 +42,8 @@ def case_scene(
             scene.shape(case.label.venue.iloc[0], palette.VENUE, fill=0.25),
         ]
 
+    is_by_hand = move.get("decision") in BY_HAND
+    after = (move.proposed_lat, move.proposed_lon) if is_by_hand else (move.lat, move.lon)
     minor = {"This cell": cells.iloc[cell]} if picked is not None else {}
     if shows_others:
         minor |= {name: case.pin_of(name) for name in case.moves.run.record.choices.gates}
@@ -50,13 +52,12 @@ def case_scene(
         view,
         [
             ("Before", move.before_lat, move.before_lon, "before"),
-            ("After", move.lat, move.lon, "after"),
+            ("After", *after, "after"),
         ],
     )
-    if ships is not None and ships.decision == "placed":
-        pins += scene.pins(view, [("Placed", ships.lat, ships.lon, "placed")])
+    if is_by_hand:
+        pins += scene.pins(view, [("Placed", move.lat, move.lon, "placed")])
 
-    verdict = move.verdict if ships is None else ships.verdict
     name = move["name"] if isinstance(move["name"], str) else case.venue_id
     return Scene(
         subject={"venue_id": case.venue_id, "view": case.view, "name": name},
@@ -66,7 +67,7 @@ def case_scene(
         dots=scene.dots(checkins.lat, checkins.lon, view, group, _STYLES),
         shapes=shapes,
         pins=pins,
-        moves=[scene.move(move, view, verdict)] if move.moved_m > 0 else [],
+        moves=[scene.move(move, view, move.verdict)] if move.moved_m > 0 else [],
         grid=_grid(case, cells, cell, forest),
         legend=_legend(case),
     )

@@ -6,9 +6,10 @@ import pandas as pd
 import streamlit as st
 from pydantic import TypeAdapter, ValidationError
 
-from workbench.review.moves import DECISIONS, ORDERS, VERDICTS, Filter
+from workbench.review.moves import DECISIONS, ORDERS, VERDICTS, Filter, Show
 
 _FILTER = TypeAdapter(Filter)
+_SHOWN: dict[Show, str] = {"changes": "Changes and held", "held": "Held only", "all": "All venues"}
 
 
 def from_address() -> Filter:
@@ -49,8 +50,19 @@ def ask(moves: pd.DataFrame, current: Filter) -> Filter:
             else {"cause": sorted(moves.cause.dropna().unique())}
         ),
     }
+    show = current.show
+    if "decision" in moves:
+        show = st.selectbox(
+            "Show",
+            _SHOWN,
+            list(_SHOWN).index(show),
+            _SHOWN.__getitem__,
+            "show",
+            label_visibility="collapsed",
+            width=190,
+        )
     with st.popover(
-        "Filter" + (" (on)" if current != Filter(order=current.order) else ""),
+        "Filter" + (" (on)" if current != Filter(current.show, order=current.order) else ""),
         icon=":material/filter_list:",
     ):
         chosen = {
@@ -81,6 +93,7 @@ def ask(moves: pd.DataFrame, current: Filter) -> Filter:
         "Order", orders, index, str.capitalize, "order", label_visibility="collapsed", width=170
     )
     wanted = Filter(
+        show=show,
         **chosen,
         least_moved_m=least,
         most_moved_m=most,

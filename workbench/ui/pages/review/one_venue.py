@@ -6,10 +6,11 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from workbench.pins.shipping import REJECTED, VETOED
 from workbench.review.case import Case
+from workbench.review.decisions import BY_HAND
 from workbench.review.moves import Moves, View
-from workbench.reviewer import Reviewer
+from workbench.review.precedence import REJECTED, VETOED
+from workbench.review.session import ReviewSession
 from workbench.ui import text
 from workbench.ui.map.component import Message, act_once, dismiss, show_map
 from workbench.ui.map.scene import Action, Notice
@@ -51,16 +52,18 @@ def show(workspace: Workspace, moves: Moves, view: View) -> None:
         first, _ = filters.from_address().first(moves.table(view), _QUEUE_LENGTH)
         st.session_state.review_tab = _Tab(list(first.index))
     tab: _Tab = st.session_state.review_tab
-    if mistake := act_once("venue_map", partial(_act, tab, Reviewer(workspace, moves))):
+    if mistake := act_once(
+        "venue_map", partial(_act, tab, ReviewSession(workspace, moves.require_shipping))
+    ):
         tab.notice = mistake
 
     case = Case.of(moves, view, st.query_params["venue"])
-    ships = moves.shipping.venue(case.venue_id) if moves.shipping and view == "shipping" else None
+    ships = case.ships
     actions = [*_STEPPING, *[_WRONG_SHAPES] * len(case.label)]
     if ships is None:
         actions.append(Action("ship", "The pin that ships", "s", primary=True))
     else:
-        actions += _OVERRULING + (_ONCE_PLACED if ships.decision == "placed" else [_ACCEPT])
+        actions += _OVERRULING + (_ONCE_PLACED if ships.decision in BY_HAND else [_ACCEPT])
     cell = st.query_params.get("cell", "")
 
     on_map, beside = st.columns([7, 2])
@@ -68,7 +71,6 @@ def show(workspace: Workspace, moves: Moves, view: View) -> None:
         seen = case_scene(
             workspace,
             case,
-            ships,
             int(cell) if cell.isdecimal() else None,
             shows_others=tab.shows_others,
         )
@@ -82,10 +84,10 @@ def show(workspace: Workspace, moves: Moves, view: View) -> None:
             "venue_map",
         )
     with beside:
-        _show_panel(workspace, case, ships, tab)
+        _show_panel(workspace, case, tab)
 
 
-def _act(tab: _Tab, reviewer: Reviewer, message: Message) -> None:
+def _act(tab: _Tab, reviewer: ReviewSession, message: Message) -> None:
     venue_id, comment = message.subject["venue_id"], st.session_state.get("comment", "").strip()
     if message.command == "view":
         return
@@ -157,26 +159,37 @@ def _leave() -> None:
     st.rerun()
 
 
-def _show_panel(workspace: Workspace, case: Case, ships: pd.Series | None, tab: _Tab) -> None:
-    move = case.move
-    show_venue(case.venue_id, case.batch.venues.iloc[0], len(case.batch.checkins.lat))
-    proposal = [case.sentence()]
-    proposal += [] if pd.isna(move.confidence) else [f"Confidence {move.confidence:.0%}."]
-    if ships is not None and ships.decision == "placed":
-        headline, facts = f"Placed by hand. {case.sentence(ships)}", []
-    elif ships is not None and ships.reason in (REJECTED, VETOED):
-        headline, facts = "The before pin ships.", ["The model's move:", *proposal]
+def _explain(case: Case) -> list[str]:
+    """A headline, and then what else there is to know of the move."""
+    move, ships = case.move, case.ships
+    described = [case.sentence()]
+    described += [] if pd.isna(move.confidence) else [f"Confidence {move.confidence:.0%}."]
+    if ships is None:
+        described += [f"The pin stays: {move.reason}."] * (move.reason != "proposed")
+        return described + [f"Failed: {move.cause}."] * isinstance(move.cause, str)
+
+    if ships.decision in BY_HAND:
+        said = [f"{ships.decision.capitalize()} by hand. {case.sentence()}"]
+    elif isinstance(ships.held_because, str):
+        said = [f"Held for review: {ships.held_because}.", "The proposal:", *described]
+    elif ships.reason == REJECTED and move.changes:
+        said = ["The pin goes back to where it was.", *described]
+    elif ships.reason in (REJECTED, VETOED):
+        said = ["The live pin stays.", "The model's move:", *described]
     else:
-        headline, *facts = proposal
+        said = described + [f"Reason: {ships.reason}."] * (ships.reason != "proposed")
+    said += ["It may have relocated."] * bool(ships.relocated)
+    said += ["Its label calls the model's move worse."] * bool(ships.is_vetoed)
+    if isinstance(ships.decided_by, str):
+        what = ships.decision.capitalize() if isinstance(ships.decision, str) else "Last decided"
+        said += [f"{what} by {ships.decided_by}, {text.when(ships.decided_at)}.", ships.comment]
+    return said
+
+
+def _show_panel(workspace: Workspace, case: Case, tab: _Tab) -> None:
+    show_venue(case.venue_id, case.batch.venues.iloc[0], len(case.batch.checkins.lat))
+    headline, *facts = _explain(case)
     st.markdown(f"#### {headline}", anchors=False)
-    facts += [f"The pin stays: {move.reason}."] * (move.reason != "proposed")
-    facts += [f"Failed: {move.cause}."] if isinstance(move.get("cause"), str) else []
-    facts += ["It may have relocated."] * bool(move.get("relocated"))
-    if ships is not None and ships.verdict == "worse":
-        facts.append("Its label calls the move worse.")
-    if ships is not None and isinstance(ships.decision, str):
-        facts += [f"{ships.decision.capitalize()} by {ships.author}, {text.when(ships['at'])}."]
-        facts += [ships.comment]
     st.text(" ".join(facts))
     st.text_input("Comment, for the next decision", key="comment")
     position = (
@@ -184,5 +197,7 @@ def _show_panel(workspace: Workspace, case: Case, ships: pd.Series | None, tab: 
         if case.venue_id in tab.queue
         else ""
     )
-    about = "The pin that ships." if ships is not None else "A held-out pin, against its label."
+    about = (
+        "The pin that ships." if case.ships is not None else "A held-out pin, against its label."
+    )
     text.caption(" ".join([position + about, *workspace.standing_notes()]))

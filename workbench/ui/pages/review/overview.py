@@ -11,7 +11,7 @@ from streamlit.column_config import NumberColumn
 from workbench import palette
 from workbench.data.basemap import BaseMap
 from workbench.review.moves import Filter, Moves, View
-from workbench.reviewer import Reviewer
+from workbench.review.session import ReviewSession
 from workbench.ui import text
 from workbench.ui.downloads import download_table
 from workbench.ui.figures import show_headline
@@ -84,14 +84,17 @@ def _open(view: View, venue_id: str) -> None:
 
 
 def _show_deciding(workspace: Workspace, moves: Moves, wanted: Filter) -> None:
-    reviewer = Reviewer(workspace, moves)
+    reviewer = ReviewSession(workspace, moves.require_shipping)
 
     def undo() -> None:
         with text.showing_errors():
             st.toast(f"Undid the decision on {len(reviewer.undo()):,} venues.")
 
     with st.popover("Accept all", icon=":material/done_all:"):
-        st.write("Accept every undecided move that passes the filter, on this page or not.")
+        st.write(
+            "Accept every undecided move that passes the filter, on this page or not. Held moves "
+            "are included only while the list shows just those."
+        )
         if st.button("Accept them", type="primary"):
             st.toast(f"Accepted {reviewer.accept_all(wanted):,} moves.")
     st.button("Undo", on_click=undo, icon=":material/undo:")
@@ -108,13 +111,13 @@ def _show_deciding(workspace: Workspace, moves: Moves, wanted: Filter) -> None:
 
 
 def _show_shipping_figures(workspace: Workspace, moves: Moves, table: pd.DataFrame) -> None:
-    is_move, decisions = table.moved_m > 0, table.decision.value_counts()
+    decisions = table.decision.value_counts()
     counts = {
         "Venues": len(table),
-        "Moves proposed": is_move.sum(),
-        "Undecided": (is_move & (table.decision == "undecided")).sum(),
+        "Pins that change": table.changes.sum(),
+        "Held for review": table.held_because.count(),
         **{name.capitalize(): decisions[name] for name in ("accepted", "rejected", "placed")},
-        "Stopped by label": (table.verdict == "worse").sum(),
+        "Stopped by label": table.is_vetoed.sum(),
     }
     with st.container(horizontal=True):
         for title, count in counts.items():
@@ -156,8 +159,10 @@ def _scene(workspace: Workspace, shown: pd.DataFrame, wanted: Filter, view: View
 def _show_table(shown: pd.DataFrame, view: View) -> None:
     last = "decision" if view == "shipping" else "cause"
     table = shown[["name", "verdict", "moved_m", "confidence", last, "category", "country"]].astype(
-        {"verdict": "str"}
+        {"verdict": "str", last: "str"}
     )
+    if view == "shipping":
+        table["decision"] = ("held: " + shown.held_because).fillna(table.decision)
     table["name"] = table.name.fillna(table.index.to_series())
     table["verdict"] = table.verdict.map(palette.SIGNS) + " " + table.verdict
     headings: dict[str, Any] = {name: name.capitalize() for name in table}

@@ -9,7 +9,7 @@ from workbench.evaluation.rule import score
 from workbench.evaluation.slices import dimensions, slice_figures
 from workbench.evaluation.splits import SHARES
 from workbench.pins.batch import grid
-from workbench.pins.runs import Run
+from workbench.runs.run import Run
 
 
 def compare(first: tuple[Run, str], second: tuple[Run, str]) -> Comparison:

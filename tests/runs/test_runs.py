@@ -7,25 +7,55 @@ import pytest
 import sklearn
 
 from tests import town
+from tests.catalogue import moves_of
 from workbench import WorkbenchError
 from workbench.desk import Desk
 from workbench.jobs import Job
-from workbench.pins import runs
+from workbench.runs import fitted_methods
 from workbench.truth.label import Label
 from workbench.truth.queue import Narrowing
 
 
-def test_promote_and_roll_back(trained):
-    trained.train(seed=1, note="another seed")
-    assert trained.run_in_use().id == "2"
-    trained.promote(1)
-    trained.train(seed=2)
-    trained.promote(3)
-    assert trained.roll_back().id == "1"
-    assert trained.runs().in_use.to_dict() == {"3": False, "2": False, "1": True}
-    assert trained.runs().note["2"] == "another seed"
+def test_rolling_back_returns_to_the_run_that_was_in_use(catalogue):
+    catalogue.train(seed=1, note="another seed")
+    shutil.copytree(catalogue.run(2).folder, catalogue.path / "runs" / "3")
+    assert catalogue.run_in_use().id == "3"
+    for promoted in ([1], [2], [1, 1]):
+        for run in promoted:
+            catalogue.promote(run)
+        assert catalogue.roll_back().id == "3"
+
+    catalogue.promote(1)
+    shutil.copytree(catalogue.run(2).folder, catalogue.path / "runs" / "4")
+    catalogue.promote(4)
+    assert [catalogue.roll_back().id for _ in range(4)] == ["1", "3", "2", "1"]
+    assert catalogue.runs().query("in_use").index.tolist() == ["1"]
+    assert catalogue.runs().note["2"] == "another seed"
     with pytest.raises(WorkbenchError, match="no run to go back to"):
-        trained.roll_back()
+        catalogue.roll_back()
+
+
+@pytest.mark.parametrize("content", ["", "{}"])
+def test_a_damaged_run_is_a_message(catalogue, content):
+    (catalogue.run().folder / "run.json").write_text(content)
+    with pytest.raises(WorkbenchError, match="Run 1 is damaged"):
+        catalogue.apply()
+
+
+def test_under_other_feature_code_a_run_is_refitted_from_what_it_froze(trained, monkeypatch):
+    report, stored = trained.report(), trained.run().examples("forest")
+    town.add(trained, "checkins", town.checkins(seed=1))
+    town.add(trained, "labels", town.labels(["v31"]))
+    town.add(trained, "venues", town.venues().assign(category="zoo"))
+    pins = trained.apply(method="forest")
+
+    monkeypatch.setattr(fitted_methods, "feature_version", lambda: "another")
+    (trained.run().folder / "methods" / "forest.skops").write_text("of no use to other code")
+    pd.testing.assert_frame_equal(trained.apply(method="forest"), pins, check_exact=True)
+    (refitted,) = trained.path.glob("cache/refitted/1/another*/forest/forest.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(refitted), stored, check_exact=True)
+    assert trained.report().methods == report.methods
+    assert "refitted from its frozen labels" in trained.notes_on_pins()[-1]
 
 
 def test_a_run_says_when_the_labels_have_changed(trained):
@@ -38,12 +68,12 @@ def test_under_another_scikit_learn_the_model_is_refitted_from_its_table(
     trained, monkeypatch, method
 ):
     stored = trained.apply(method=method)
-    shutil.rmtree(trained.run().folder / "applied")
+    shutil.rmtree(trained.path / "cache" / "pins")
     (trained.run().folder / "methods" / f"{method}.skops").write_text(
         "of no use to another version"
     )
     monkeypatch.setattr(sklearn, "__version__", "99.0")
-    runs._load.cache_clear()
+    fitted_methods._load.cache_clear()
     pd.testing.assert_frame_equal(trained.apply(method=method), stored, check_exact=True)
 
 
@@ -51,9 +81,10 @@ def test_a_time_window_holds_for_training_and_applying_and_cached_equals_fresh(t
     window = {"since": "2025-03-10", "until": "2025-03-25"}
     after_another_window = trained.train(folds=3, **window)
     checkins = town.checkins().query("'2025-03-10T00:00Z' <= time < '2025-03-26T00:00Z'")
-    medians = trained.apply(method="median").set_index("venue_id").lat
-    assert medians.to_dict() == pytest.approx(
-        checkins.groupby("venue_id").lat.median().to_dict(), abs=1e-7
+    pins = trained.apply(method="median").set_index("venue_id")
+    assert pins.reason[pins.lat.isna()].to_dict() == {"v17": "fewer than 3 users"}
+    assert pins.lat.dropna().to_dict() == pytest.approx(
+        checkins.groupby("venue_id").lat.median().drop("v17").to_dict(), abs=1e-7
     )
 
     trained.train(folds=3, **window)
@@ -116,7 +147,7 @@ def test_targeted_labels_train_but_are_not_in_the_headline(labelled):
 
 
 def test_the_second_queue_order_starts_with_the_least_sure_venue(demo):
-    unlabelled = demo.apply().set_index("venue_id").drop(demo.labels().venue_id)
+    unlabelled = moves_of(demo).shipping.model.drop(demo.labels().venue_id)
     desk = Desk(demo)
     venue_id = desk.next_venue(Narrowing(least_sure_first=True))
     assert venue_id == unlabelled.confidence.idxmin()

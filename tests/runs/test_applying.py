@@ -28,14 +28,14 @@ def test_the_median_is_the_median(trained):
     pd.testing.assert_frame_equal(pins[["lat", "lon"]], medians, rtol=0, atol=1e-7)
 
 
-def test_a_run_keeps_its_before_pins_and_says_when_the_check_ins_have_changed(trained, write):
+def test_a_run_says_when_the_check_ins_have_changed_and_apply_uses_them(trained, write):
     first = trained.apply(method="median")
     trained.import_files("venues", write("v.csv", "id,lat,lon\nv00,60.18,24.95"))
     assert trained.report().notes == []
     town.add(trained, "checkins", town.checkins(seed=1))
     assert trained.report().notes == ["The check-ins have changed since run 1."]
     second = trained.apply(method="median")
-    assert second.before_lat.equals(first.before_lat)
+    assert second.before_lat.dropna().tolist() == [60.18]
     assert not second.lat.equals(first.lat)
 
 

@@ -19,15 +19,14 @@ from workbench import WorkbenchError
 def in_parts(demo, monkeypatch):
     """The demo, and the pins that it gave as one partition."""
     whole = demo.apply()
-    shutil.rmtree(demo.run().folder / "applied")
+    shutil.rmtree(demo.path / "cache" / "pins")
     monkeypatch.setattr("workbench.data.checkins._PARTITION_CHECKINS", 3000)
     return demo, whole
 
 
 def parts_of(workspace):
     return {
-        file: file.stat().st_mtime_ns
-        for file in workspace.path.glob("runs/1/applied/*/*/*.parquet")
+        file: file.stat().st_mtime_ns for file in workspace.path.glob("cache/pins/1/*/*/*.parquet")
     }
 
 
@@ -85,8 +84,7 @@ def test_a_cluster_gives_the_same_pins_even_if_a_worker_is_killed(in_parts, clus
 
     shutil.rmtree(workspace.path / "cache")  # so that the census is the cluster's too
     on_cluster = workspace.apply(method="forest", scheduler=address)
-    for folder in ("cache", "runs/1/applied"):
-        shutil.rmtree(workspace.path / folder)
+    shutil.rmtree(workspace.path / "cache")
     pd.testing.assert_frame_equal(on_cluster, workspace.apply(method="forest"), check_exact=True)
 
 
@@ -97,7 +95,8 @@ def test_an_unreachable_scheduler_is_a_clear_error(trained):
 
 def test_a_venue_with_a_million_check_ins_gets_its_pin(trained):
     lon, lat = np.random.default_rng(0).normal(town.at(25, 25), 5e-5, (1_000_000, 2)).T
-    town.add(trained, "checkins", pd.DataFrame({"venue_id": "busy", "lat": lat, "lon": lon}))
+    busy = pd.DataFrame({"venue_id": "busy", "lat": lat, "lon": lon})
+    town.add(trained, "checkins", busy.assign(user_id=busy.index % 999))
     for method in ("forest", "ranker"):
         pin = trained.apply(method=method).set_index("venue_id").loc["busy"]
         assert pin.reason == "proposed"

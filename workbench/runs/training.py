@@ -1,6 +1,6 @@
 """From what a workspace holds to a stored run."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,9 @@ import shapely
 import sklearn
 
 from workbench import geo
-from workbench.data import venues
-from workbench.data.basemap import BaseMap
+from workbench.data import releases, venues
 from workbench.data.checkin_store import NOTHING_TO_CLUSTER, has_nothing_to_cluster
-from workbench.data.checkins import Source
+from workbench.data.files import replacing
 from workbench.data.store import Store, now
 from workbench.errors import WorkbenchError
 from workbench.evaluation import splits
@@ -22,12 +21,18 @@ from workbench.pins import training
 from workbench.pins.batch import Batch, Truth
 from workbench.pins.census import census_of
 from workbench.pins.choosing import SIMPLE
+from workbench.pins.few_people import FEW_USERS, is_withheld
+from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
-from workbench.pins.registry import labels_fingerprint
-from workbench.pins.runs import Record, Run, store_run
 from workbench.pins.training import Trained
+from workbench.runs import run as run_files
+from workbench.runs.applying import model_pins
+from workbench.runs.batches import BatchLoader
+from workbench.runs.fitted_methods import feature_version, save_method
+from workbench.runs.registry import labels_fingerprint
+from workbench.runs.run import Run, RunRecord, list_runs
 from workbench.settings import Recipe
-from workbench.truth import decisions, queue
+from workbench.truth import queue
 from workbench.truth.revisions import current_labels
 from workbench.workers import Progress, during, on_cores
 
@@ -37,30 +42,13 @@ SIMULATED = "simulated"
 _DOUBT_POOL = 3000
 
 
-def source_for(snapshot: venues.Snapshot, recipe: Recipe) -> Source:
-    return replace(snapshot.source, since=recipe.since, until=recipe.until)
-
-
-def load_truth(store: Store, recipe: Recipe) -> Truth:
-    """The labelled venues with their check-ins and before pins, but without the census."""
-    labels = current_labels(store)
-    if labels.empty:
-        raise WorkbenchError("No venue is labelled yet. Draw some in the app, or import labels.")
-    snapshot = venues.snapshot(store, labels.index)
-    checkins = source_for(snapshot, recipe).read(snapshot.venues)
-    own = venues.with_before_pins(snapshot.venues, *checkins.filtered_centroid())
-    return Truth(
-        Batch(decisions.without_placed_pins(store, own), checkins, BaseMap.of(store), recipe),
-        labels,
-    )
-
-
 def train_run(
     store: Store,
     recipe: Recipe,
     author: str,
     progress: Progress,
     *,
+    hold_rule: HoldRule,
     min_accuracy: float | None,
     max_worse: float | None,
 ) -> Run:
@@ -70,24 +58,29 @@ def train_run(
     labels["split"] = splits.assign_splits(labels.group, splits.stored_splits(store))
     fair = fair_sample(labels if recipe.folds else labels[labels.split == "test"])
 
-    snapshot = venues.snapshot(store)
-    source, counting = source_for(snapshot, recipe), during(progress, "Reading check-ins", 0, 0.1)
-    everyone = snapshot.venues.join(census_of(store, source, on_cores, counting))
-    everyone = venues.with_before_pins(everyone, everyone.filtered_lat, everyone.filtered_lon)
-    own = decisions.without_placed_pins(store, everyone.loc[labels.index])
-    truth = Truth(Batch(own, source.read(own), BaseMap.of(store), recipe), labels)
+    last_import, loader = releases.last_import(store), BatchLoader.of(store, recipe)
+    census = census_of(
+        store, loader.checkins, on_cores, during(progress, "Reading check-ins", 0, 0.1)
+    )
+
+    def load(venue_ids: Iterable[str]) -> Batch:
+        return loader.load(venues.snapshot(store, venue_ids).venues.join(census))
+
+    truth = Truth(load(labels.index), labels)
     _check_data(truth.batch)
     trained = training.train(truth, progress)
 
     progress(0.95, "Storing the run")
-    report = _report(truth, trained, fair, standing_notes(store))
+    report = _report(truth, trained, fair, hold_rule, standing_notes(store))
     curve = trained.curve.loc[fair]
-    record = Record(
+    record = RunRecord(
         at=now(),
         author=author,
         recipe=recipe,
-        checkins_fingerprint=source.fingerprint,
+        checkins_fingerprint=loader.checkins.fingerprint,
         labels_fingerprint=labels_fingerprint(labels.revision),
+        last_import=last_import,
+        feature_version=feature_version(),
         scikit_learn=sklearn.__version__,
         missed_targets=report.misses(min_accuracy, max_worse),
         report=report,
@@ -100,19 +93,31 @@ def train_run(
             n: m.importances(trained.examples[n]) for n, m in trained.model.methods.items()
         },
     )
-    pool = everyone.loc[queue.first_unlabelled(store, _DOUBT_POOL)]
-    pool = pool[pool.checkin_count > 0]
-    doubts = (
-        trained.model.pins(Batch(pool, source.read(pool), BaseMap.of(store), recipe)).confidence
-        if len(pool)
-        else pd.Series()
-    )
+    pool = load(queue.first_unlabelled(store, _DOUBT_POOL))
+    doubts = model_pins(trained.model, pool, SHIPPED).confidence if len(pool) else pd.Series()
 
     progress(1, "Storing the run")  # the last chance to cancel
-    run = store_run(store, record, trained, _with_particulars(truth), everyone)
+    with store.exclusive("store-run"):
+        if not all(file.exists() for file in loader.checkins.files):
+            raise WorkbenchError("Check-ins were deleted while the run was trained. Train again.")
+        run = _store_run(store, record, trained, truth)
     with store.write() as db:
         splits.store_splits(db, labels.split)
-        queue.take_advice(db, doubts, own.index[own.relocated > 0])
+        queue.take_advice(db, doubts, labels.index[truth.batch.venues.relocated > 0])
+    return run
+
+
+def _store_run(store: Store, record: RunRecord, trained: Trained, truth: Truth) -> Run:
+    record.report.run = str(max((int(run.id) for run in list_runs(store)), default=0) + 1)
+    run = Run(store.root / "runs" / record.report.run)
+    run.folder.parent.mkdir(exist_ok=True)
+    with replacing(run.folder) as folder:
+        for name, method in trained.model.methods.items():
+            save_method(folder / run_files.METHODS_FOLDER, method, trained.examples[name])
+        (folder / run_files.RECORD_FILE).write_text(record.model_dump_json(indent=2), "utf-8")
+        trained.scored.to_parquet(folder / run_files.SCORED_FILE)
+        _with_particulars(truth).to_parquet(folder / run_files.LABELS_FILE)
+        truth.batch.venues[["before_lat", "before_lon"]].to_parquet(folder / run_files.BEFORE_FILE)
     return run
 
 
@@ -143,7 +148,9 @@ def _check_data(batch: Batch) -> None:
             )
 
 
-def _report(truth: Truth, trained: Trained, fair: pd.Index, notes: list[str]) -> Report:
+def _report(
+    truth: Truth, trained: Trained, fair: pd.Index, hold_rule: HoldRule, notes: list[str]
+) -> Report:
     labels, recipe, choices = truth.labels, truth.batch.recipe, trained.model.choices
     scored = trained.scored[fair.get_indexer(trained.scored.index) >= 0]
     if chosen := trained.scored.index.nunique() - len(fair):
@@ -158,6 +165,9 @@ def _report(truth: Truth, trained: Trained, fair: pd.Index, notes: list[str]) ->
         ]
     how = f"{recipe.folds} folds" if recipe.folds else "the test split"
     accurate = scored.pivot(columns="method", values="accurate")
+    shipped = scored[scored.method == SHIPPED].reindex(labels.index)
+    imported = truth.batch.venues
+    moved_m = geo.distance_m(imported.lat, imported.lon, shipped.lat, shipped.lon)
     return Report(
         scope=f"{len(fair):,} venues in {labels.group[fair].nunique():,} held-out blocks ({how})",
         radius_m=recipe.radius_m,
@@ -166,6 +176,8 @@ def _report(truth: Truth, trained: Trained, fair: pd.Index, notes: list[str]) ->
         threshold=choices.threshold,
         ceiling=truth.accurate_cells[labels.index.isin(fair)].any(axis=1).mean(),
         against_median=Comparison.of(accurate[[SIMPLE, SHIPPED]], labels.group),
+        held=hold_rule.reasons(pd.Series(moved_m, labels.index), shipped.confidence).count(),
+        withheld=(is_withheld(truth.batch, shipped) | (shipped.reason == FEW_USERS)).sum(),
         notes=notes,
     )
 

@@ -1,0 +1,48 @@
+"""The `export` commands, which write what a workspace holds to files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from workbench.cli.frame import Delta, app, open_workspace, tell, write_output
+
+export = typer.Typer(
+    help="Write labels, training tables, flagged check-ins or a release to a file.",
+    no_args_is_help=True,
+)
+app.add_typer(export, name="export")
+
+
+@export.command()
+def labels(context: typer.Context, file: Path) -> None:
+    """Write the current labels, as one feature per shape."""
+    write_output(file, open_workspace(context).labels)
+
+
+@export.command()
+def tables(
+    context: typer.Context,
+    folder: Path,
+    run: Annotated[str | None, Option(help="The run to export.  [default: the latest]")] = None,
+) -> None:
+    """Write a run's train, validation and test tables into a folder."""
+    open_workspace(context).export_tables(folder, run)
+    tell(f"Wrote the train, validation and test tables to {folder}.")
+
+
+@export.command()
+def flagged(context: typer.Context, file: Path) -> None:
+    """Write the check-ins that more likely belong to a neighbour of their venue."""
+    from workbench.cli import terminal
+
+    with terminal.progress_bar() as progress:
+        write_output(file, lambda: open_workspace(context).flagged_checkins(progress=progress))
+
+
+@export.command()
+def release(context: typer.Context, number: int, file: Path, delta: Delta = None) -> None:
+    """Write a release again, exactly as it was."""
+    open_workspace(context).export_release(number, file, delta=delta)
+    tell(f"Wrote release {number} to {file}{f', and its delta to {delta}' if delta else ''}.")

@@ -1,0 +1,134 @@
+"""Making a release: seeing what it would change, freezing it, and going back on a pin."""
+
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from workbench.data import releases, venue_pins
+from workbench.data.export import write_table
+from workbench.data.files import replacing
+from workbench.data.releases import Release
+from workbench.data.store import Store, now
+from workbench.data.venue_pins import is_changed
+from workbench.errors import WorkbenchError
+from workbench.evaluation.explaining import metres
+from workbench.review.shipping import Shipping, WorkspaceState, as_export, remember
+
+
+@dataclass(frozen=True)
+class ReleasePreview:
+    """What a release would change if it were made now. `str` gives it in sentences."""
+
+    run: str
+    venues: int
+    changed: int
+    """How many pins differ from the live pins. The next three are among them."""
+    decided: int
+    first_pins: int
+    removed_pins: int
+    median_move_m: float | None
+    longest_move_m: float | None
+    held: int
+    """How many moves wait for a reviewer, and would not ship."""
+    state: WorkspaceState
+
+    def __str__(self) -> str:
+        sentences = [f"{self.changed:,} of {self.venues:,} pins change, with run {self.run}."]
+        if self.median_move_m and self.longest_move_m:
+            sentences.append(
+                f"The median move is {metres(self.median_move_m)}, and the longest "
+                f"{metres(self.longest_move_m)}."
+            )
+        counts = {
+            "First pins": self.first_pins,
+            "Pins removed": self.removed_pins,
+        }
+        sentences += [f"{what}: {count:,}." for what, count in counts.items() if count]
+        sentences.append(f"Changes that a reviewer decided: {self.decided:,}.")
+        sentences.append(f"Moves held for review, which do not ship: {self.held:,}.")
+        return " ".join(sentences)
+
+
+def preview(store: Store, shipping: Shipping) -> ReleasePreview:
+    settled, state = shipping.current()
+    return _summarise(as_export(store, settled, shipping.run), shipping.run.id, state)
+
+
+def release(
+    store: Store,
+    shipping: Shipping,
+    author: str,
+    note: str,
+    *,
+    output: Path | None,
+    delta: Path | None,
+    as_previewed: ReleasePreview | None,
+) -> Release:
+    """Freeze what ships. If a file cannot be written, there is no release."""
+    with store.exclusive("release"), ExitStack() as files:
+        settled, state = shipping.current()
+        pins = as_export(store, settled, shipping.run)
+        summary = _summarise(pins, shipping.run.id, state)
+        if as_previewed and as_previewed != summary:
+            raise WorkbenchError(
+                "What ships has changed since you looked, so nothing was released. Look again."
+            )
+        pins["release"] = pins.release.fillna(state.last_release + 1)
+        for file, rows in ((output, pins), (delta, pins[is_changed(pins)])):
+            if file:
+                write_table(rows.reset_index(), files.enter_context(replacing(file)))
+        frozen = Release(
+            number=state.last_release + 1,
+            run=summary.run,
+            author=author,
+            at=now(),
+            note=note,
+            last_import=state.last_import,
+            venues=summary.venues,
+            changed=summary.changed,
+            held=summary.held,
+        )
+        remember(store, shipping.run, "shipped", pins[pins.proposed_lat.notna()])
+        releases.add(store, frozen, pins)
+    return frozen
+
+
+def release_table(store: Store) -> pd.DataFrame:
+    """A row per release, the newest first."""
+    columns = ["number", "at", "author", "run", "venues", "changed", "held", "note"]
+    table = pd.DataFrame(map(asdict, reversed(releases.all_releases(store))), columns=columns)
+    return table.set_index("number").rename_axis("release")
+
+
+def released_pin(store: Store, number: int, venue_id: str) -> pd.DataFrame:
+    """One venue's `lat` and `lon` in a release."""
+    releases.find(store, number)
+    pin = releases.read(store, number, ["lat", "lon"], [venue_id]).dropna()
+    if pin.empty:
+        raise WorkbenchError(f"Release {number} has no pin for venue {venue_id!r}.")
+    return pin
+
+
+def pin_before_live(store: Store, venue_id: str) -> tuple[float, float]:
+    """The latitude and longitude that a venue had before its live pin; NaN if it had none."""
+    pins = venue_pins.history(store, venue_id)[["lat", "lon"]].shift()
+    return (pins.lat.iloc[-1], pins.lon.iloc[-1]) if len(pins) else (float("nan"),) * 2
+
+
+def _summarise(pins: pd.DataFrame, run: str, state: WorkspaceState) -> ReleasePreview:
+    changed = pins[is_changed(pins)]
+    moved_m = changed.moved_m.dropna()
+    return ReleasePreview(
+        run=run,
+        venues=len(pins),
+        changed=len(changed),
+        decided=int(changed.decision.count()),
+        first_pins=int(changed.before_lat.isna().sum()),
+        removed_pins=int(changed.lat.isna().sum()),
+        median_move_m=float(moved_m.median()) if len(moved_m) else None,
+        longest_move_m=float(moved_m.max()) if len(moved_m) else None,
+        held=int(pins.held_because.count()),
+        state=state,
+    )

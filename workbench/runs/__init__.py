@@ -1,0 +1,1 @@
+"""Runs in a workspace: training, storing, promoting and applying them."""

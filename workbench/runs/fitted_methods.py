@@ -1,0 +1,137 @@
+"""Storing a run's fitted methods, loading them, and refitting them when they no longer apply.
+
+A fitted method only makes sense with the code that computed its features. So a run records a
+digest of that code, and under any other its methods are fitted again from its frozen labels.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+import pandas as pd
+import sklearn
+
+from workbench.data import imports, venues
+from workbench.data.files import replacing
+from workbench.data.store import Store
+from workbench.errors import WorkbenchError
+from workbench.pins.batch import Truth
+from workbench.pins.census import census_of
+from workbench.pins.methods import PinMethod, known_methods
+from workbench.pins.model import Model, fit_method
+from workbench.runs.batches import BatchLoader
+from workbench.runs.run import METHODS_FOLDER, Run
+from workbench.workers import on_cores, unreported
+
+_FEATURE_CODE = ["pins/**/*.py", "data/checkins.py", "data/basemap.py", "geo.py"]
+
+# What our methods store, beyond the types that skops trusts by itself.
+_TRUSTED = [
+    "numpy.dtype",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.tree._tree.Tree",
+]
+
+
+@dataclass(frozen=True)
+class StoredMethod:
+    """Where one fitted method of a run lies. It is small enough to send to a worker."""
+
+    run: Run
+    name: str
+    folder: Path
+
+    def load(self) -> Model:
+        """The run's model, with just this method in it."""
+        stored_at = self.folder.stat().st_mtime_ns
+        return Model({self.name: _load(self, stored_at)}, self.run.record.choices)
+
+
+@cache
+def feature_version() -> str:
+    """A digest of the code that computes features and pins."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for pattern in _FEATURE_CODE for file in package.glob(pattern))
+    code = "".join(file.read_text(encoding="utf-8") for file in files)
+    return hashlib.sha256(code.encode()).hexdigest()[:16]
+
+
+def refit_note(run: Run) -> str | None:
+    """What to tell whoever applies a run whose methods are not the ones that it stored."""
+    models = (run.folder / METHODS_FOLDER / f"{name}.skops" for name in run.record.choices.gates)
+    if run.record.feature_version != feature_version():
+        cause = "The code behind the features has changed"
+    elif not all(map(Path.exists, models)):
+        cause = "A user was forgotten"
+    else:
+        return None
+    return (
+        f"{cause} since run {run.id}, so its methods are refitted from its frozen labels and "
+        "settings. Its report is as it was."
+    )
+
+
+def stored_method(store: Store, run: Run, method: str) -> StoredMethod:
+    """Find one of a run's methods, refitting it first if need be."""
+    name = run.resolve(method)
+    if refit_note(run) is None:
+        return StoredMethod(run, name, run.folder / METHODS_FOLDER)
+    version = f"{feature_version()}-{sklearn.__version__}"
+    folder = store.root / "cache" / "refitted" / run.id / version / name
+    with store.exclusive("refit"):
+        if not folder.exists():
+            kind, truth = _method_class(run, name), _frozen_truth(store, run)
+            examples = kind.examples(truth.batch, truth)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(folder) as draft:
+                save_method(draft, fit_method(kind, examples, run.record.recipe), examples)
+    return StoredMethod(run, name, folder)
+
+
+def save_method(folder: Path, method: PinMethod, examples: pd.DataFrame) -> None:
+    """Write a fitted method without pickle, beside the table that it learned from."""
+    import skops.io  # it loads all of scikit-learn, which most commands can do without
+
+    folder.mkdir(parents=True, exist_ok=True)
+    examples.to_parquet(folder / f"{method.name}.parquet")
+    skops.io.dump(vars(method), folder / f"{method.name}.skops")
+
+
+@lru_cache(maxsize=16)
+def _load(stored: StoredMethod, stored_at: int) -> PinMethod:
+    """The time is for the cache: a folder may be written anew under the same name."""
+    import skops.io
+
+    kind, record = _method_class(stored.run, stored.name), stored.run.record
+    if record.scikit_learn == sklearn.__version__:
+        method = kind()
+        try:
+            vars(method).update(skops.io.load(stored.folder / f"{stored.name}.skops", _TRUSTED))
+        except skops.io.exceptions.UntrustedTypesFoundException:
+            pass
+        else:
+            return method
+    return fit_method(
+        kind, pd.read_parquet(stored.folder / f"{stored.name}.parquet"), record.recipe
+    )
+
+
+def _method_class(run: Run, name: str) -> type[PinMethod]:
+    if (kind := known_methods().get(name)) is None:
+        raise WorkbenchError(f"Run {run.id} has the method {name!r}. Register or install it first.")
+    return kind
+
+
+def _frozen_truth(store: Store, run: Run) -> Truth:
+    """The run's labels and before pins, with what is left of the imports that it had."""
+    record, labels = run.record, run.labels
+    log = pd.concat(imports.live_imports(store, k) for k in ("checkins", "streets", "buildings"))
+    is_old = log["at"] <= record.at if record.last_import is None else log.id <= record.last_import
+    loader = BatchLoader.of(store, record.recipe).only_from(set(log.path[is_old]))
+
+    table = venues.snapshot(store, labels.index).venues.reindex(labels.index)
+    table = table.fillna({"key": 0, "checkins": 0}).astype({"key": "int64", "checkins": "int64"})
+    table = table.assign(**labels[[*venues.ATTRIBUTES, "extra"]], **run.before_pins())
+    table = table.join(census_of(store, loader.checkins, on_cores, unreported))
+    return Truth(loader.load(table), labels)

@@ -1,0 +1,119 @@
+"""Which run `apply` uses, and what people have said about the runs."""
+
+import hashlib
+import sqlite3
+
+import pandas as pd
+
+from workbench.data import venues
+from workbench.data.store import Store, now
+from workbench.errors import WorkbenchError
+from workbench.runs.run import Run, find_run, list_runs
+from workbench.truth.revisions import current_revisions
+
+
+def run_in_use(store: Store) -> Run:
+    """The promoted run. Until one is promoted, the latest that did not miss its targets."""
+    with store.read() as db:
+        in_use = _in_use(store, db)
+    if in_use is None:
+        latest = find_run(store, None)
+        raise WorkbenchError(
+            f"Every run missed its targets. To use one anyway: promote {latest.id}"
+        )
+    return find_run(store, in_use)
+
+
+def promote(store: Store, run: Run, author: str) -> None:
+    with store.write() as db:
+        _add_promotion(db, run.id, author, replaced_run=_in_use(store, db))
+
+
+def roll_back(store: Store, author: str) -> Run:
+    """Go back to the run that was in use before this one, or else to the one trained before it."""
+    current = run_in_use(store).id
+    with store.write() as db:
+        promotions = _standing_promotions(db)
+        earlier = [None, *(run for run in _passing_runs(store) if int(run) < int(current))][-1]
+        while promotions and promotions[-1]["run"] == current:
+            undone = promotions.pop()
+            db.execute(
+                "UPDATE promotions SET rolled_back_at = ? WHERE id = ?", [now(), undone["id"]]
+            )
+            if undone["replaced_run"] not in (None, current):
+                earlier = undone["replaced_run"]
+        earlier = promotions[-1]["run"] if promotions else earlier
+        if earlier is None:
+            raise WorkbenchError(f"There is no run to go back to from run {current}.")
+        if earlier != _in_use(store, db):
+            _add_promotion(db, earlier, author, replaced_run=None)
+    return run_in_use(store)
+
+
+def set_note(store: Store, run: Run, note: str) -> None:
+    with store.write() as db:
+        db.execute("INSERT OR REPLACE INTO run_notes (run, note) VALUES (?, ?)", [run.id, note])
+
+
+def run_table(store: Store) -> pd.DataFrame:
+    """A row per run, the newest first."""
+    with store.read() as db:
+        notes, in_use = dict(db.execute("SELECT run, note FROM run_notes")), _in_use(store, db)
+    current = fingerprints(store)
+    rows = {
+        run.id: {
+            "in_use": run.id == in_use,
+            "at": run.record.at,
+            "author": run.record.author,
+            "method": run.record.choices.default,
+            **run.record.report.methods["shipped"].model_dump(
+                include={"venues", "accuracy", "better", "worse"}
+            ),
+            "missed_targets": bool(run.record.missed_targets),
+            "changed_since": " and ".join(changed_since(run, current)),
+            "note": notes.get(run.id, ""),
+        }
+        for run in reversed(list_runs(store))
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("run")
+
+
+def fingerprints(store: Store) -> dict[str, str]:
+    """Digests that change whenever the check-ins or the labels do."""
+    return {
+        "check-ins": venues.snapshot(store, []).source.fingerprint,
+        "labels": labels_fingerprint(current_revisions(store)),
+    }
+
+
+def labels_fingerprint(revision_ids: pd.Series) -> str:
+    return hashlib.sha256(str(sorted(revision_ids.tolist())).encode()).hexdigest()
+
+
+def changed_since(run: Run, current: dict[str, str]) -> list[str]:
+    """The kinds of data whose `fingerprints` are no longer the run's."""
+    then = {"check-ins": run.record.checkins_fingerprint, "labels": run.record.labels_fingerprint}
+    return [what for what in then if then[what] != current[what]]
+
+
+def _in_use(store: Store, db: sqlite3.Connection) -> str | None:
+    if promotions := _standing_promotions(db):
+        return str(promotions[-1]["run"])
+    return next((r.id for r in reversed(list_runs(store)) if not r.record.missed_targets), None)
+
+
+def _passing_runs(store: Store) -> list[str]:
+    return [run.id for run in list_runs(store) if not run.record.missed_targets]
+
+
+def _standing_promotions(db: sqlite3.Connection) -> list[sqlite3.Row]:
+    return db.execute(
+        "SELECT * FROM promotions WHERE rolled_back_at IS NULL ORDER BY id"
+    ).fetchall()
+
+
+def _add_promotion(db: sqlite3.Connection, run: str, author: str, replaced_run: str | None) -> None:
+    db.execute(
+        "INSERT INTO promotions (run, author, at, replaced_run) VALUES (?, ?, ?, ?)",
+        [run, author, now(), replaced_run],
+    )

@@ -1,0 +1,121 @@
+"""A run: a folder that freezes what was trained, on what, and how well it did."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+from pydantic import BaseModel, ValidationError
+
+from workbench.data.store import Store
+from workbench.errors import WorkbenchError
+from workbench.evaluation.comparison import Comparison
+from workbench.evaluation.report import Report, fair_sample
+from workbench.pins.model import SHIPPED, Choices
+from workbench.settings import Recipe
+
+RECORD_FILE = "run.json"
+LABELS_FILE = "labels.parquet"
+SCORED_FILE = "scored.parquet"
+BEFORE_FILE = "before.parquet"
+METHODS_FOLDER = "methods"
+
+
+class RunRecord(BaseModel):
+    """A run's `run.json`."""
+
+    at: str
+    author: str
+    recipe: Recipe
+    checkins_fingerprint: str
+    labels_fingerprint: str
+    last_import: int | None = None
+    """The number of the newest import at the time. Runs of workspace format 1 lack it."""
+    feature_version: str | None = None
+    """Identifies the code behind its features. Runs of workspace format 1 lack it."""
+    scikit_learn: str
+    missed_targets: list[str]
+    report: Report
+    choices: Choices
+    trade_off: list[dict[str, float]]
+    learning_curve: list[dict[str, float]]
+    curve_method: str
+    last_doubling: Comparison | None
+    """What the second half of the training labels added."""
+    importances: dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run. Its `id` is its number as text, and `record.report` is its report."""
+
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def record(self) -> RunRecord:
+        file = self.folder / RECORD_FILE
+        try:
+            return RunRecord.model_validate_json(file.read_bytes())
+        except (OSError, ValidationError) as error:
+            raise WorkbenchError(
+                f"Run {self.id} is damaged: {file} cannot be read. Restore the file from a backup, "
+                "or move the run's folder out of the workspace."
+            ) from error
+
+    def resolve(self, method: str) -> str:
+        """The name of one of the run's methods. `shipped` stands for its default method."""
+        choices = self.record.choices
+        name = choices.default if method == SHIPPED else method
+        if name not in choices.gates:
+            raise WorkbenchError(
+                f"Run {self.id} has no method {name!r}. Use {', '.join(choices.gates)}."
+            )
+        return name
+
+    def examples(self, method: str) -> pd.DataFrame:
+        """The table that a method learned from, indexed by venue id."""
+        return pd.read_parquet(self.folder / METHODS_FOLDER / f"{method}.parquet")
+
+    @cached_property
+    def labels(self) -> gpd.GeoDataFrame:
+        """As they were, each with its `revision`, `group` and `split`, and its venue's columns."""
+        return gpd.read_parquet(self.folder / LABELS_FILE)
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        """A row per held-out venue and method, with the pin and its verdict."""
+        return pd.read_parquet(self.folder / SCORED_FILE)
+
+    def held_out(self, method: str, *, fair_only: bool = True) -> pd.DataFrame:
+        """One method's rows of `scored`: by default, those that the report counts."""
+        if method not in self.record.report.methods:
+            methods = ", ".join(self.record.report.methods)
+            raise WorkbenchError(f"Run {self.id} has no method {method!r}. Use one of {methods}.")
+        pins = self.scored[self.scored.method == method].sort_index()
+        return pins.loc[fair_sample(self.labels.loc[pins.index])] if fair_only else pins
+
+    def before_pins(self) -> pd.DataFrame:
+        """The `before_lat` and `before_lon` of the labelled venues, as they were."""
+        return pd.read_parquet(self.folder / BEFORE_FILE).reindex(self.labels.index)
+
+
+def list_runs(store: Store) -> list[Run]:
+    """Every run, oldest first."""
+    with store.read():
+        folders = [path for path in store.root.glob("runs/*") if path.name.isdigit()]
+    return [Run(folder) for folder in sorted(folders, key=lambda path: int(path.name))]
+
+
+def find_run(store: Store, run_id: str | int | None) -> Run:
+    """The run with that id, or the latest."""
+    runs = {run.id: run for run in list_runs(store)}
+    if not runs:
+        raise WorkbenchError("Nothing has been trained yet. Run `workbench train` first.")
+    if run_id is not None and str(run_id) not in runs:
+        raise WorkbenchError(f"There is no run {run_id}. The runs are {', '.join(runs)}.")
+    return runs[str(run_id) if run_id is not None else list(runs)[-1]]
