@@ -1,10 +1,13 @@
 """DuckDB connections that stay within a memory budget and never download anything."""
 
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
-from tempfile import gettempdir
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 from uuid import uuid4
 
@@ -12,10 +15,15 @@ import duckdb
 
 Duck = duckdb.DuckDBPyConnection
 
+_MISREAD_IN_PATHS = re.compile(r"[?\\]")
+
 
 def connect(scratch: Path) -> Duck:
     """A database for one big job, which spills into the folder `scratch`."""
-    duck = _open(str(scratch / "work.duckdb"), spill=scratch / "spill")
+    # DuckDB resolves links in a database's path, so `_safe_path` is no help for this one. A
+    # database in memory keeps to the same budget, but spills more.
+    is_misread = _is_misread(scratch.resolve())
+    duck = _open(":memory:" if is_misread else str(scratch / "work.duckdb"), scratch / "spill")
     duck.execute("PRAGMA disable_checkpoint_on_shutdown")  # it is thrown away
     return duck
 
@@ -41,15 +49,41 @@ def execute_reporting(
 
 
 def text(value: object) -> str:
-    """A value as an SQL string literal, for the places where a parameter is not allowed."""
-    return "'" + str(value).replace("'", "''") + "'"
+    """A value or a path as an SQL string literal, for where a parameter is not allowed."""
+    spelled = _safe_path(value) if isinstance(value, Path) else str(value)
+    return "'" + spelled.replace("'", "''") + "'"
 
 
 def parquet(files: list[Path]) -> str:
     """SQL for the rows of stored files. Folder names are neither patterns nor columns."""
     literal = str.maketrans({sign: f"[{sign}]" for sign in "[*?"})
-    names = ", ".join(text(str(file).translate(literal)) for file in files)
+    names = ", ".join(text(_safe_path(file).translate(literal)) for file in files)
     return f"read_parquet([{names}], hive_partitioning = false)"
+
+
+def _safe_path(path: Path) -> str:
+    """A path by which DuckDB finds a file, whatever the folders above it are called.
+
+    DuckDB takes a backslash for the end of a folder's name, and a question mark for the start of
+    a URL's query. Neither can be escaped, so such a folder is reached through a symbolic link.
+    """
+    if not _is_misread(path.parent):
+        return str(path)
+    folder = next(f for f in path.parents if _MISREAD_IN_PATHS.search(f.name))
+    link = Path(_links_folder().name, sha256(bytes(folder.absolute())).hexdigest())
+    link.parent.mkdir(mode=0o700, exist_ok=True)  # the system clears out old temporary folders
+    with suppress(FileExistsError):
+        link.symlink_to(folder.absolute())
+    return str(link / path.relative_to(folder))
+
+
+def _is_misread(folder: Path) -> bool:
+    return not folder.drive and bool(_MISREAD_IN_PATHS.search(str(folder)))  # Windows has neither
+
+
+@cache
+def _links_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="workbench-links-")
 
 
 @cache
@@ -64,7 +98,7 @@ def _open(database: str, spill: Path) -> Duck:
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
             "memory_limit": "1500MB",
-            "temp_directory": str(spill),
+            "temp_directory": _safe_path(spill),
         },
     )
     duck.execute(
