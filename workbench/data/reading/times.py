@@ -1,21 +1,30 @@
 """SQL that reads times as instants, and refuses to guess where a spelling is ambiguous."""
 
+import re
+
 import duckdb
 
 from workbench.data import duck
+from workbench.data.reading import time_zones
 from workbench.data.reading.cells import Raw
 from workbench.data.reading.options import ReadOptions
 from workbench.data.reading.table import UnreadableError
 
 _YEAR_FIRST = r"^\d{4}[-/]\d\d?[-/]\d"
 _YEAR_LAST = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d\d"
-_HAS_ZONE = r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d)|T\d{6}Z"
-_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z"]
+_HAS_ZONE = r":\d\d(\.\d+)? ?([AaPp][Mm] ?)?(Z|UTC|GMT|[-+]\d\d|[A-Z]\w+/)|T\d{6}Z"
+_ISO_IN_UTC = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)$"
+# The clock, the abbreviation, and the year that may follow it: `Tue Jul 01 12:00:00 EDT 2025`.
+_ABBREVIATION = r"(\d:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?\(?([A-Za-z]{2,5})\)?( \d{4})?$"
+_LOCAL_CLOCKS = [" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+_CLOCKS = ["", *_LOCAL_CLOCKS, *(f"{clock} %z" for clock in _LOCAL_CLOCKS)]
 _CLEAR_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y"]
 _CLEAR_FORMATS = [
     "%a %b %d %H:%M:%S %z %Y",
     "%a %d %b %Y %H:%M:%S %z",
-    "%a %d %b %Y %H:%M:%S %Z",
+    "%a %b %d %H:%M:%S %Y",
+    "%a %d %b %Y %H:%M:%S",
+    *(f"%Y-%m-%dT{clock.strip()} %z" for clock in _LOCAL_CLOCKS[:3]),
     "%Y%m%dT%H%M%S%Z",
     "%Y%m%dT%H%M%S",
     *(date + clock for date in _CLEAR_DATES for clock in _CLOCKS),
@@ -35,9 +44,13 @@ def instant(raw: Raw, options: ReadOptions, notes: list[str]) -> str:
     if not raw.types.keys() & {"time", "date"}:
         return "NULL::TIMESTAMPTZ"
 
-    cell = _spelled(raw)
+    cell = _as_text(raw)
     if options.time_format:
-        return f"try_strptime({cell}, {duck.text(options.time_format)})::TIMESTAMPTZ"
+        return _by_users_format(raw, cell, options.time_format, options.timezone)
+    # Most files have nothing but ISO times in UTC, and one look at them saves several.
+    if not raw.first(cell, f"NOT regexp_matches({cell}, '{_ISO_IN_UTC}')"):
+        return f"try_cast({cell} AS TIMESTAMPTZ)"
+    cell = _with_offsets(raw, cell, options.timezone)
     if not options.timezone:
         _check_zones(raw, cell, notes)
     year_last = _by_format(cell, _numeric_formats(raw, cell, options))
@@ -48,7 +61,7 @@ def instant(raw: Raw, options: ReadOptions, notes: list[str]) -> str:
     )"""
 
 
-def _spelled(raw: Raw) -> str:
+def _as_text(raw: Raw) -> str:
     """The time as text, joined to its date if the two are in columns of their own."""
     time, date = raw.text("time"), raw.text("date")
     if "date" not in raw.types:
@@ -58,7 +71,57 @@ def _spelled(raw: Raw) -> str:
     return f"if({is_clock}, {day} || ' ' || {time}, coalesce({time}, {date}))"
 
 
+def _with_offsets(raw: Raw, cell: str, zone: str | None) -> str:
+    """SQL for the time with its zone's abbreviation, if it has one, replaced by an offset."""
+    word = f"upper(regexp_extract({cell}, '{_ABBREVIATION}', 2))"
+    found = raw.duck.sql(
+        f"""SELECT {word} AS word, min(row), arg_min({cell}, row) FROM raw
+        WHERE regexp_matches({cell}, '[A-Za-z]{{2}}')
+        GROUP BY word HAVING word NOT IN ('', 'AM', 'PM') ORDER BY 2"""
+    ).fetchall()
+    cases = []
+    for abbreviation, row, example in found:
+        offset = time_zones.offset_of(abbreviation, zone)
+        if offset is None:
+            raise UnreadableError(
+                f"the time in row {row} ({example}) has the zone {abbreviation}, which "
+                f"{_advice_on(abbreviation)}"
+            )
+        replacement = rf"\1{' ' if offset else ''}{offset}\3"
+        cases.append(
+            f"WHEN '{abbreviation}' THEN regexp_replace({cell}, '{_ABBREVIATION}', '{replacement}')"
+        )
+    return f"CASE {word} {' '.join(cases)} ELSE {cell} END" if cases else cell
+
+
+def _advice_on(abbreviation: str) -> str:
+    """The end of the message about an abbreviation that cannot be read."""
+    if zone := time_zones.EXAMPLE_ZONES.get(abbreviation):
+        return (
+            f"is ambiguous. Name the zone that is meant, as in --timezone {zone}, or write the "
+            "times with offsets such as +01:00."
+        )
+    return (
+        "is unknown. Write the times with offsets such as +01:00, or give their zone with "
+        f"--timezone and their pattern, with the letters {abbreviation} in it, with --time-format."
+    )
+
+
+def _by_users_format(raw: Raw, cell: str, pattern: str, zone: str | None) -> str:
+    """SQL that reads times by the pattern of --time-format."""
+    if "%Z" not in pattern:
+        return f"try_strptime({cell}, {duck.text(pattern)})::TIMESTAMPTZ"
+    with_offset = _with_offsets(raw, cell, zone)
+    patterns = [re.sub(r" ?\(?%Z\)?", ending, pattern) for ending in (" %z", "")]
+    tries = (f"try_strptime({with_offset}, {duck.text(p)})::TIMESTAMPTZ" for p in patterns)
+    # What is left for DuckDB to look up are whole names, such as Europe/Helsinki.
+    by_name = f"try_strptime({cell}, {duck.text(pattern)})"
+    is_name = f"regexp_matches({cell}, '[A-Za-z]/[A-Za-z]|UTC|GMT|\\dZ')"
+    return f"coalesce({', '.join(tries)}, CASE WHEN {is_name} THEN {by_name} END)"
+
+
 def _by_format(cell: str, formats: list[str]) -> str:
+    """SQL that reads a time by the first of the formats that fits it."""
     # In one list with formats that have an offset, those without would be read as UTC.
     zoned = [pattern for pattern in formats if "%z" in pattern.lower()]
     local = [pattern for pattern in formats if pattern not in zoned]
@@ -71,7 +134,10 @@ def _by_format(cell: str, formats: list[str]) -> str:
 
 
 def _from_number(cell: str) -> str:
-    """Epochs are told apart by size: since 1973, each unit has its own number of digits."""
+    """SQL that reads an epoch, or a date such as 20250403.
+
+    The units are told apart by size: since 1973, each has had its own number of digits.
+    """
     number = f"try_cast(replace({cell}, ',', '.') AS DECIMAL(38, 6))"
     return f"""CASE
         WHEN {number} >= 9e18 THEN NULL
@@ -85,6 +151,7 @@ def _from_number(cell: str) -> str:
 
 
 def _check_zones(raw: Raw, cell: str, notes: list[str]) -> None:
+    """Refuse a mix of times with and without a zone, and say so if none has one."""
     zoned = f"regexp_matches({cell}, '{_HAS_ZONE}')"
     local = raw.first(cell, f"contains({cell}, ':') AND NOT {zoned}")
     if local and (other := raw.first(cell, zoned)):
