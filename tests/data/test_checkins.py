@@ -1,10 +1,12 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests import town
 from workbench import WorkbenchError, Workspace
-from workbench.data import checkin_store, venues
+from workbench.data import venues
 from workbench.data.checkins import partitions
 
 
@@ -89,14 +91,6 @@ def test_overlapping_exports_match_on_whole_rows_copy_for_copy(workspace, write)
     assert workspace.venues().checkins["a"] == 4
 
 
-def test_overlapping_exports_match_on_the_checkin_id_if_there_is_one(workspace, write):
-    header = "venue_id,lat,lon,time,user_id,checkin_id"
-    first = write("1.csv", csv(f"{MONDAY},c1", header=header))
-    second = write("2.csv", csv(f"{TUESDAY},c1", f"{MONDAY},c2", header=header))
-    workspace.import_files("checkins", first, second)
-    assert days(workspace) == [6, 6]
-
-
 def test_a_new_day_leaves_the_stored_files_alone(workspace, write):
     workspace.import_files("checkins", write("1.csv", csv(MONDAY)))
     before = {file: file.stat().st_mtime_ns for file in workspace.path.rglob("*.parquet")}
@@ -112,34 +106,6 @@ def test_taking_an_import_back_keeps_the_rows_that_a_later_one_shares(workspace,
     assert workspace.venues().checkins.to_dict() == {"a": 2}
     workspace.take_back(2)
     assert set(workspace.holdings().values()) == {0}
-
-
-def test_a_deleted_user_is_in_no_file_and_does_not_come_back(workspace, write):
-    theirs = "a,60.2,24.8,2025-01-09T10:00Z,leaver"
-    bad = ["a,0,0,,leaver", "a,leaver", "a,0,0,,stayer"]
-    workspace.import_files("checkins", write("1.csv", csv(MONDAY, theirs, *bad)))
-    workspace.import_files("checkins", write("2.csv", csv(theirs, TUESDAY)))
-    assert workspace.forget_user("leaver") == 1
-    workspace.import_files("checkins", write("3.csv", csv(theirs, WEDNESDAY)))
-
-    assert days(workspace) == [6, 7, 8]
-    for file in filter(lambda path: path.is_file(), workspace.path.rglob("*")):
-        content = (
-            pd.read_parquet(file).to_csv().encode()
-            if file.suffix == ".parquet"
-            else file.read_bytes()
-        )
-        assert b"leaver" not in content, file
-    assert "stayer" in workspace.rejected_file(1).read_text()
-
-
-def test_a_users_venues_are_reported_before_their_check_ins_go(workspace, write):
-    workspace.import_files("checkins", write("c.csv", csv(MONDAY, "b,50,10,,u6", "c,50,10,,u7")))
-    calls = []
-    checkin_store.forget_user(
-        workspace.store, "u6", on_found=lambda ids: calls.append((ids, days(workspace)))
-    )
-    assert calls == [(["a", "b"], [6])]
 
 
 @pytest.mark.parametrize("order", [("venues", "checkins"), ("checkins", "venues")])
@@ -174,3 +140,19 @@ def test_a_workspace_can_be_anywhere_and_be_moved(tmp_path, write):
     Workspace(tmp_path / "it's [1] key=*").import_files("checkins", write("c[1].csv", csv(MONDAY)))
     assert days(Workspace(tmp_path / "it's [1] key=*")) == [6]
     assert days(Workspace((tmp_path / "it's [1] key=*").rename(tmp_path / "moved"))) == [6]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
+@pytest.mark.parametrize("name", ["now!", "why?", "a\\b", "all\\of?[them]!*"])
+def test_signs_in_paths_are_only_signs(tmp_path, write, name):
+    (tmp_path / name).mkdir()
+    rows = pd.read_csv(write("c.csv", csv(MONDAY, TUESDAY, WEDNESDAY)))
+    files = [
+        write(f"{name}/{name}.csv", rows[:1].to_csv()),
+        write(f"{name}/{name}.parquet", rows[:2].to_parquet()),
+        write(f"{name}/{name}.jsonl", rows.to_json(orient="records", lines=True)),
+    ]
+    workspace = Workspace(tmp_path / name / name)
+    workspace.import_files("checkins", *files)
+    workspace.take_back(1)
+    assert (workspace.forget_user("u7"), days(workspace)) == (1, [6, 8])

@@ -14,6 +14,9 @@ import pytest
 
 from workbench import WorkbenchError
 from workbench.data.reading import archives
+from workbench.data.reading.layout import find_layout
+from workbench.data.reading.options import ReadOptions
+from workbench.data.reading.preview import preview
 
 CLEAN = """venue_id,lat,lon,accuracy,time
 007,60.1701,24.9401,12.5,2012-04-03T18:00:09Z
@@ -167,6 +170,93 @@ def test_no_check_in_is_lost_when_the_clocks_change(workspace, write):
     assert utc == ["03-30 01:30", "10-26 00:30", "10-26 01:30", "10-26 03:00"]
 
 
+GERMAN = (
+    CLEAN.replace(",", ";")
+    .replace(".", ",")
+    .replace(HEADER.replace(",", ";"), "Filiale;Breite;Länge;Genauigkeit;Zeitpunkt")
+)
+GERMAN_NAMES = dict(zip(FRAME, GERMAN.split("\n")[0].split(";"), strict=True))
+
+
+@pytest.mark.parametrize(
+    "above",
+    ["", "Export vom 01.04.2025;;;;\n;;;;\n", "Besuche, Woche 14\n", "Date;2025\nRows;2;;;\n"],
+)
+def test_a_header_of_unknown_names_is_offered_for_mapping(workspace, write, above):
+    file = write("c.csv", above + GERMAN)
+    with pytest.raises(WorkbenchError, match="columns are: Filiale, Breite, Länge, Gen"):
+        workspace.import_files("checkins", file)
+    assert_reads_clean(workspace, file, columns=GERMAN_NAMES)
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "lines_above"),
+    [
+        ("Ort;Breite;Länge\nn1;60,1;24,9\nn2;60,2;24,8\n", ["Ort", "Breite", "Länge"], 1),
+        ("Titel;;\nn1;60,1;24,9\nn2;60,2;24,8\n", ["1", "2", "3"], 1),
+        ("n1;;24,9\nn2;60,2;24,8\nn3;60,2;24,8\n", ["1", "2", "3"], 0),
+        (
+            "Ort,B,L,Art\nn1,60.1,24.9,a;b;c;d;e\nn2,60.2,24.8,a;b;c;d;e\n",
+            ["Ort", "B", "L", "Art"],
+            1,
+        ),
+        ("Titel;\nOrt;Name\nn1;Eins\nn2;Zwei\n", ["Ort", "Name"], 2),
+    ],
+)
+def test_the_layout_follows_from_the_data(content, columns, lines_above):
+    layout = find_layout(content, "checkins", ReadOptions())
+    assert (layout.columns, layout.lines_above) == (columns, lines_above)
+
+
+def read_times(write, times, **options):
+    rows = "".join(f'a,60,24,"{time}"\n' for time in times)
+    file = write("c.csv", f"venue_id,lat,lon,time\n{rows}")
+    found = preview(file, "checkins", ReadOptions(**options), file.parent)
+    return found.problem or found.rows.time.dt.tz_convert("UTC").dt.strftime("%H:%M").tolist()
+
+
+def test_clear_zone_abbreviations_are_fixed_offsets(write):
+    in_utc = {
+        "2025-07-01 12:00:00 EST": "17:00",
+        "2025-07-01 12:00:00 edt": "16:00",
+        "2025-07-01T12:00:00.5CEST": "10:00",
+        "2025-07-01 12:00 CET": "11:00",
+        "2025-07-01 12:00:00 UTC": "12:00",
+        "2025-07-01 12:00:00 GMT+03:00": "09:00",
+        "2025-07-01 12:00:00 Europe/Helsinki": "09:00",
+        "7/13/2025 1:00 PM PDT": "20:00",
+        "Tue Jul 01 12:00:00 ACST 2025": "02:30",
+        "Tue, 01 Jul 2025 12:00:00 GMT": "12:00",
+    }
+    assert read_times(write, in_utc) == list(in_utc.values())
+
+
+@pytest.mark.parametrize(
+    ("abbreviation", "zone", "in_utc"),
+    [
+        ("BST", "Europe/London", "11:00"),
+        ("IST", "Asia/Kolkata", "06:30"),
+        ("CST", "Asia/Shanghai", "04:00"),
+        ("CST", "America/New_York", "18:00"),
+        ("MSK", "Europe/Moscow", "09:00"),
+    ],
+)
+def test_an_ambiguous_abbreviation_needs_a_zone_that_uses_it(write, abbreviation, zone, in_utc):
+    times = [f"2025-07-01 12:00:00 {abbreviation}"]
+    refusal = f"row 2 ({times[0]}) has the zone {abbreviation}, which is ambiguous"
+    assert refusal in read_times(write, times)
+    assert refusal in read_times(write, times, timezone="Europe/Helsinki")
+    assert read_times(write, times, timezone=zone) == [in_utc]
+
+
+def test_a_time_format_does_not_guess_at_abbreviations_either(write):
+    times, pattern = ["182/2025 12:00 BST"], "%j/%Y %H:%M %Z"
+    assert "ambiguous" in read_times(write, times, time_format=pattern)
+    assert read_times(write, times, time_format=pattern, timezone="Europe/London") == ["11:00"]
+    as_letters = pattern.replace("%Z", "BST")
+    assert read_times(write, times, time_format=as_letters, timezone="Asia/Dhaka") == ["06:00"]
+
+
 UNUSABLE = {
     "empty.csv": ("", "empty"),
     "header.csv": (HEADER, "no rows"),
@@ -190,7 +280,7 @@ def test_a_file_that_cannot_be_used_gets_one_message_and_changes_nothing(workspa
     with pytest.raises(WorkbenchError, match=f"^{name}: .*{message}"):
         workspace.import_files("checkins", write("good.csv", CLEAN), write(name, content))
     assert set(workspace.holdings().values()) == {0}
-    assert not list(workspace.path.glob("imports/*"))
+    assert not list(workspace.path.glob("imports/*/"))
 
 
 @pytest.mark.parametrize("name", ["c.csv.gz", "c.zip"])

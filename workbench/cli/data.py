@@ -1,4 +1,4 @@
-"""Commands that bring data in, and look after it."""
+"""Commands that import data, undo an import, delete a user and make a backup."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,6 +18,7 @@ from workbench.cli.frame import (
     tell,
 )
 from workbench.data.reading.options import Kind
+from workbench.errors import WorkbenchError
 
 
 @app.command("import")
@@ -28,17 +29,27 @@ def import_(
     columns: Columns = None,
     encoding: Encoding = "utf-8",
     crs: Crs = None,
-    layer: Annotated[str | None, Option(help="The layer or sheet to read.")] = None,
-    timezone: Annotated[str | None, Option(help="Of times without one.  [default: UTC]")] = None,
+    layer: Annotated[
+        str | None, Option(help="The layer, the sheet or the file in an archive to read.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(help="The time zone of times that name none.  [default: UTC]")
+    ] = None,
     date_order: DateOrder = None,
     time_format: TimeFormat = None,
-    venue: Annotated[str | None, Option(help="The venue id of every row.")] = None,
+    venue: Annotated[str | None, Option(help="Give every row of the file this venue id.")] = None,
     role: Annotated[
-        Literal["venue", "block"] | None, Option(help="Labels: of every shape.")
+        Literal["venue", "block"] | None,
+        Option(help="For labels: give every shape in the file this role."),
     ] = None,
-    targeted: Annotated[bool, Option("--targeted", help="Labels: not picked at random.")] = False,
+    targeted: Annotated[
+        bool, Option("--targeted", help="For labels: their venues were not picked at random.")
+    ] = False,
 ) -> None:
-    """Add data to the workspace, creating it if need be: all the files, or none."""
+    """Import files into the workspace, which is created if it does not exist.
+
+    If one of the files cannot be used, none is imported.
+    """
     from workbench.cli import terminal
 
     with terminal.progress_bar() as progress:
@@ -80,8 +91,16 @@ def take_back(context: typer.Context, import_id: int) -> None:
 
 @app.command()
 def forget_user(context: typer.Context, user_id: str) -> None:
-    """Delete one user's check-ins for good, and keep them out of later imports."""
-    tell(f"Deleted {open_workspace(context).forget_user(user_id):,} check-ins.")
+    """Delete one user's check-ins for good, and keep them out of later imports.
+
+    The command fails if the workspace has no check-in of that user.
+    """
+    from workbench.data.forgotten_users import explain_miss
+
+    deleted = open_workspace(context).forget_user(user_id)
+    if not deleted:
+        raise WorkbenchError(explain_miss(user_id))
+    tell(f"Deleted {deleted:,} check-ins.")
 
 
 @app.command()

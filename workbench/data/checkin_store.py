@@ -2,28 +2,28 @@
 
 A venue gets a key when its first check-ins arrive, and keys that are close belong to venues that
 are close. So any run of keys is a partition that Parquet's row-group statistics can pick out, and
-a new day's file never touches the old ones. Rows that an earlier import already had are set aside
-in a second file, from which they return if that import is taken back.
+a new day's file never touches the old ones. Duplicates are set aside in a second file, from which
+they return if the import that had them first is taken back.
 """
 
-import hashlib
-import re
+import shutil
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from workbench import geo
-from workbench.data import duck, imports, venues
-from workbench.data.export import as_plain_text, write_table
+from workbench.data import duck, forgotten_users, ids, imports, uploads, venues
+from workbench.data.checkin_matching import Matches, StoredImport, find_duplicates
 from workbench.data.files import flush
 from workbench.data.imports import REJECTED_FILE, ROWS_FILE, Staged
 from workbench.data.reading.positions import refuse_if_swapped
 from workbench.data.reading.rows import PARSED, Rows
 from workbench.data.reading.table import UnreadableError
-from workbench.data.store import Store
+from workbench.data.shared_user_ids import mark_shared_id
+from workbench.data.store import Store, among
 from workbench.workers import during, unreported
 
 NOTHING_TO_CLUSTER = (
@@ -34,227 +34,258 @@ NOTHING_TO_CLUSTER = (
 
 _KNOWN_FILE = "known.parquet"
 _FIELDS = "venue_id, time, lat, lon, accuracy, user_id, checkin_id"
-# To a centimetre, because another export of the same row may have been rounded differently.
-_WHOLE_ROW = (
-    "struct_pack(venue_id, time, y := round(lat, 7), x := round(lon, 7), accuracy, user_id)"
-)
-_IS_MEASURED = "accuracy > 0 AND isfinite(accuracy)"
+_PARQUET_OPTIONS = "(COMPRESSION zstd, ROW_GROUP_SIZE 65536)"
+_UPDATE_LOG = "UPDATE imports SET folder = ?, added = ?, known = ? WHERE id = ?"
+_HAS_ACCURACY = "accuracy > 0 AND isfinite(accuracy)"
 _SERIAL_BITS = 32
+"""A key is a position on a Z-order curve, followed by a serial number of this many bits."""
 
 
 def has_nothing_to_cluster(at_one_point: int, with_several_checkins: int) -> bool:
+    """Whether nearly all the venues that have several check-ins have them all at one point."""
     return at_one_point > 0.9 * with_several_checkins
 
 
 class CheckInWriter:
-    """Writes imports one after another, each against those before it."""
+    """Writes imports one after another, each without the rows of those before it."""
 
     def __init__(self, store: Store, work: duck.Duck, earlier: list[Path] | None = None) -> None:
+        """`earlier` are the folders of the imports that come first. By default, all do."""
         self._work = work
-        self._earlier = imports.stored_files(store, "checkins") if earlier is None else earlier
-        self._forgotten = store.query("SELECT digest FROM forgotten_users")
+        folders = imports.live_imports(store, "checkins").path if earlier is None else earlier
+        self._earlier = [_files_of(folder) for folder in folders]
+        self._forgotten = forgotten_users.stored_digests(store)
         self._venues = store.query(
             "SELECT venue_id, coalesce(key, 0) AS key, lat, lon FROM venues"
         ).set_index("venue_id")
-        self._keys = self._venues.key[self._venues.key > 0].astype("int64")
+        self.keys = self._venues.key[self._venues.key > 0].astype("int64")
 
     def stage(self, rows: Rows, folder: Path) -> Staged:
-        self._work.register("forgotten", self._forgotten)
-        if len(self._forgotten):
-            is_forgotten = "sha256(user_id) IN (FROM forgotten)"
-            (gone,) = self._work.execute(f"DELETE FROM parsed WHERE {is_forgotten}").fetchall()[0]
-            if gone:
-                rows.notes.append(f"{gone:,} check-ins of deleted users were not stored.")
-        if unknown := rows.count(f"fault IS NULL AND accuracy < 'inf' AND NOT ({_IS_MEASURED})"):
+        """Check a file's parsed rows, and write them into the folder of its import."""
+        work = self._work
+        is_kept = self._leave_out_forgotten_users(rows) if self._forgotten else "true"
+        if "user_id" in rows.columns:
+            mark_shared_id(work, is_kept, rows.notes)
+        if unknown := rows.count(f"fault IS NULL AND accuracy < 'inf' AND NOT ({_HAS_ACCURACY})"):
             rows.notes.append(f"{unknown:,} accuracies of zero or less count as unknown.")
-        self._work.execute(
+        work.execute(
             f"""CREATE OR REPLACE VIEW arriving AS SELECT row, {_FIELDS} FROM (
-                SELECT * REPLACE (if({_IS_MEASURED}, accuracy, NULL) AS accuracy)
-                FROM parsed WHERE fault IS NULL
+                SELECT * REPLACE (if({_HAS_ACCURACY}, accuracy, NULL) AS accuracy)
+                FROM parsed WHERE fault IS NULL AND {is_kept}
             )"""
         )
-        tally = _tally(self._work, "arriving")
+        tally = _tally(work, "arriving")
         pins = self._venues.reindex(tally.venue_id)
         refuse_if_swapped(tally.lat, tally.lon, pins)
-        _doubt_if_venues(rows, tally, pins)
+        _check_for_venue_file(rows, tally, pins)
         if has_nothing_to_cluster(tally.at_one_point.sum(), (tally.checkins > 1).sum()):
             rows.notes.append(f"Warning: {NOTHING_TO_CLUSTER}")
 
         self._assign_keys(tally)
-        added, known = self.write(folder, during(rows.progress, "Sorting", PARSED + 0.05, 0.95))
+        report = during(rows.progress, "Sorting", PARSED + 0.05, 0.95)
+        added, known, matches = self._write("arriving", folder, report)
+        rows.notes.extend(matches.notes())
         if known:
-            tally = _tally(self._work, duck.parquet([folder / ROWS_FILE]))
-        tally["key"] = self._keys.reindex(tally.venue_id).to_numpy()
-        return Staged(added, known, lambda db, _: _count_in(db, tally))
+            tally = _tally(work, duck.parquet([folder / ROWS_FILE]))
+        return Staged(added, known, lambda db, _: _add_to_venues(db, tally, self.keys))
 
-    def write(self, folder: Path, report: Callable[[float], None]) -> tuple[int, int]:
-        """Store the view `arriving`, and count its rows that were new and those that were not."""
-        self._work.register("keys", self._keys.rename_axis("venue_id").reset_index(name="key"))
-        self._work.execute(f"CREATE OR REPLACE TABLE known AS {self._known_rows()}")
+    def keep(self, stored: Path) -> None:
+        """Put a stored import, as it is, before those that are written next."""
+        self._earlier.append(_files_of(stored))
+
+    def match_again(self, stored: Path, folder: Path) -> tuple[int, int]:
+        """Write a stored import into a new folder, and count its new rows and its duplicates."""
+        self._work.execute(
+            f"""CREATE OR REPLACE TABLE returning_rows AS
+            SELECT row_number() OVER () AS row, {_FIELDS} FROM {_all_rows([stored])}"""
+        )
+        self._assign_keys(_tally(self._work, "returning_rows"))
+        added, known, _ = self._write("returning_rows", folder, unreported)
+        return added, known
+
+    def _write(
+        self, rows: str, folder: Path, report: Callable[[float], None]
+    ) -> tuple[int, int, Matches]:
+        """Store a relation's rows, and count those that were new and those that were not."""
+        self._work.register("keys", self.keys.rename_axis("venue_id").reset_index(name="key"))
+        matches = find_duplicates(self._work, rows, self._earlier)
         counts: list[int] = []
-        for name, test in ((ROWS_FILE, "NOT IN"), (_KNOWN_FILE, "IN")):
+        for name, join in ((ROWS_FILE, "ANTI"), (_KNOWN_FILE, "SEMI")):
             counts += duck.execute_reporting(
                 self._work,
                 f"""COPY (
-                    SELECT coalesce(key, 0) AS key, {_FIELDS}
-                    FROM arriving LEFT JOIN keys USING (venue_id)
-                    WHERE row {test} (FROM known) ORDER BY key, time, lat, lon, accuracy
-                ) TO {duck.text(folder / name)} (COMPRESSION zstd, ROW_GROUP_SIZE 65536)""",
+                    SELECT key, {_FIELDS}
+                    FROM {rows} {join} JOIN duplicates USING (row) LEFT JOIN keys USING (venue_id)
+                    ORDER BY key, time, lat, lon, accuracy
+                ) TO {duck.text(folder / name)} {_PARQUET_OPTIONS}""",
                 report if name == ROWS_FILE else unreported,
             )[0]
-        self._earlier = [*self._earlier, folder / ROWS_FILE]
-        return counts[0], counts[1]
+        self.keep(folder)
+        return counts[0], counts[1], matches
+
+    def _leave_out_forgotten_users(self, rows: Rows) -> str:
+        """Delete their rejected rows, and give SQL for whether a usable row is somebody else's."""
+        rejected = rows.rejected()
+        theirs = rejected.row[
+            forgotten_users.in_rejected_rows(self._work, rejected, self._forgotten)
+        ]
+        self._work.execute("DELETE FROM parsed WHERE row IN (SELECT unnest(?))", [theirs.tolist()])
+        spellings = forgotten_users.matching_ids(self._work, "parsed", self._forgotten)
+        is_theirs = _has_user_id(spellings)
+        if left_out := len(theirs) + rows.count(is_theirs):
+            rows.notes.append(f"{left_out:,} check-ins of deleted users were not stored.")
+        return f"NOT {is_theirs}"
 
     def _assign_keys(self, tally: pd.DataFrame) -> None:
-        new = tally[self._keys.index.get_indexer(tally.venue_id) < 0]
-        last_serial = np.max(self._keys.to_numpy() % (1 << _SERIAL_BITS), initial=0)
+        """Give a key to each venue that has none."""
+        new = tally[self.keys.index.get_indexer(tally.venue_id) < 0]
+        last_serial = np.max(self.keys.to_numpy() % (1 << _SERIAL_BITS), initial=0)
         keys = geo.z_order(new.lat, new.lon) << _SERIAL_BITS | last_serial + 1 + np.arange(len(new))
-        self._keys = pd.concat([self._keys, pd.Series(np.asarray(keys), index=new.venue_id)])
-
-    def _known_rows(self) -> str:
-        """SQL for the arriving rows that are stored already.
-
-        Rows match by `checkin_id` if both have one, else whole, if they have a time. Three copies
-        of a row against two stored ones leave one that is new.
-        """
-        if not self._earlier:
-            return "SELECT row FROM arriving LIMIT 0"
-        if self._is_an_earlier_file():
-            return "SELECT row FROM arriving"
-        stored = duck.parquet(self._earlier)
-        first, last = self._work.sql(
-            "SELECT epoch_us(min(time)), epoch_us(max(time)) FROM arriving"
-        ).fetchall()[0]
-        return f"""
-            SELECT row FROM arriving WHERE checkin_id IN (SELECT checkin_id FROM {stored})
-            UNION (
-                SELECT row FROM (SELECT row, checkin_id, {_WHOLE_ROW} AS whole FROM arriving)
-                JOIN (
-                    SELECT {_WHOLE_ROW} AS whole, count(*) AS copies,
-                        count_if(checkin_id IS NULL) AS copies_without_id
-                    FROM {stored}
-                    WHERE time BETWEEN make_timestamptz({first or 0})
-                        AND make_timestamptz({last or 0})
-                    GROUP BY whole
-                ) USING (whole)
-                QUALIFY row_number() OVER (PARTITION BY whole ORDER BY row)
-                    <= if(checkin_id IS NULL, copies, copies_without_id)
-            )"""
-
-    def _is_an_earlier_file(self) -> bool:
-        """Rows without a time cannot be matched singly, but a file saved again can be, whole."""
-
-        def content(source: str) -> object:
-            sums = f"count(*), sum(hash({_WHOLE_ROW}, checkin_id))"
-            return self._work.sql(f"SELECT {sums} FROM {source}").fetchall()
-
-        def count(source: str) -> object:
-            return self._work.sql(f"SELECT count(*) FROM {source}").fetchall()
-
-        size = count("arriving")
-        files = (duck.parquet([file]) for file in self._earlier)
-        return any(count(file) == size and content(file) == content("arriving") for file in files)
+        self.keys = pd.concat([self.keys, pd.Series(np.asarray(keys), index=new.venue_id)])
 
 
 def take_back(store: Store, import_id: int) -> None:
+    """Undo an import. Rows that later imports set aside as its duplicates count again."""
     with imports.changing_imports(store) as (work, _):
         log = imports.live_imports(store, "checkins")
-        _rewrite(store, work, log[log.id != import_id], (log.id > import_id) & (log.known > 0))
+        writer = CheckInWriter(store, work, earlier=[])
+        folders, rewritten = [], []
+        for entry in log[log.id != import_id].itertuples():
+            folder = entry.path
+            if entry.id > import_id and entry.known:
+                folder = imports.new_folder(store)
+                added, known = writer.match_again(entry.path, folder)
+                _finish_copy(entry.path, folder)
+                rewritten.append((folder.name, added, known, entry.id))
+            else:
+                writer.keep(folder)
+            folders.append(folder)
+
+        tally = _tally(work, _counted_rows(folders)) if folders else None
+        with store.write() as db:
+            imports.mark_taken_back(db, import_id)
+            db.executemany(_UPDATE_LOG, rewritten)
+            _replace_counts(db, None, tally, writer.keys)
 
 
 def forget_user(
     store: Store, user_id: str, *, on_found: Callable[[list[str]], None] | None = None
 ) -> int:
-    """Delete a user's check-ins from every file, and count them.
+    """Delete a user's check-ins under any spelling of the id, and count them.
+
+    Their rejected rows go too, as do copies of uploads and what the database has freed. Later
+    imports leave the user out, even if nothing was found now. A placeholder such as `NULL` is
+    nobody, so it changes nothing.
 
     If the user has check-ins, `on_found` is called with the ids of their venues. That happens
     before anything is deleted, and while the import lock is held.
     """
-    theirs = f"user_id = {duck.text(user_id)}"
     with imports.changing_imports(store) as (work, _):
+        if (digest := forgotten_users.digest_of(user_id)) is None:
+            return 0
         log = imports.live_imports(store, "checkins")
+        is_theirs, venue_ids = _find_user(work, list(log.path), user_id)
+        if venue_ids and on_found:
+            on_found(venue_ids)
 
-        def count(files: list[Path]) -> int:
-            found = work.sql(f"SELECT count(*) FROM {duck.parquet(files)} WHERE {theirs}")
-            return int(found.fetchall()[0][0])
+        uploads.remove_all(store)
+        folders, rewritten, rejected_counts, deleted = [], [], [], 0
+        for entry in log.itertuples():
+            folder = entry.path
+            if removed := forgotten_users.remove_rejected(work, folder / REJECTED_FILE, digest):
+                rejected_counts.append((removed, entry.id))
+            if work.sql(f"FROM {_all_rows([folder])} WHERE {is_theirs} LIMIT 1").fetchall():
+                folder = imports.new_folder(store)
+                added, known = _copy_rows(work, entry.path, folder, f"NOT {is_theirs}")
+                rewritten.append((folder.name, added, known, entry.id))
+                deleted += entry.added - added
+            folders.append(folder)
 
-        deleted = sum(count([folder / ROWS_FILE]) for folder in log.path)
-        holds_them = pd.Series([count(_files(folder)) > 0 for folder in log.path], dtype=bool)
-        if on_found and holds_them.any():
-            stored = duck.parquet([file for folder in log.path for file in _files(folder)])
-            found = work.sql(f"SELECT DISTINCT venue_id FROM {stored} WHERE {theirs} ORDER BY 1")
-            on_found([venue_id for (venue_id,) in found.fetchall()])
-        for folder in log.path:
-            _forget_in_rejected(folder / REJECTED_FILE, user_id)
-        _rewrite(store, work, log, holds_them, without_user=user_id)
-    return deleted
+        tally = None
+        if venue_ids:
+            work.register("visited", pd.DataFrame({"venue_id": venue_ids}))
+            tally = _tally(
+                work, f"(FROM {_counted_rows(folders)} SEMI JOIN visited USING (venue_id))"
+            )
+        keys = store.query("SELECT venue_id, key FROM venues WHERE key IS NOT NULL")
+        with store.write() as db:
+            db.executemany(_UPDATE_LOG, rewritten)
+            db.executemany(
+                "UPDATE imports SET rejected = rejected - ? WHERE id = ?", rejected_counts
+            )
+            _replace_counts(db, venue_ids, tally, keys.set_index("venue_id").key)
+            forgotten_users.add(db, digest)
+    forgotten_users.erase_freed_pages(store)
+    return int(deleted)
 
 
-def _files(folder: Path) -> list[Path]:
-    return [folder / ROWS_FILE, folder / _KNOWN_FILE]
+def _find_user(work: duck.Duck, folders: list[Path], user_id: str) -> tuple[str, list[str]]:
+    """SQL for whether a stored row is the user's, and the ids of the venues of those rows."""
+    if not folders:
+        return "false", []
+    found = work.execute(
+        f"""SELECT DISTINCT user_id, venue_id FROM {_all_rows(folders)}
+        WHERE {ids.canonical("user_id")} = ?""",
+        [ids.canonical_id(user_id)],
+    ).df()
+    return _has_user_id(found.user_id.unique()), sorted(found.venue_id.unique())
 
 
-def _rewrite(
-    store: Store,
-    work: duck.Duck,
-    log: pd.DataFrame,
-    stale: pd.Series,
-    without_user: str | None = None,
+def _has_user_id(spellings: Iterable[str]) -> str:
+    return f"coalesce(user_id IN ({', '.join([*map(duck.text, spellings), 'NULL'])}), false)"
+
+
+def _files_of(folder: Path) -> StoredImport:
+    return StoredImport(added=folder / ROWS_FILE, known=folder / _KNOWN_FILE)
+
+
+def _counted_rows(folders: list[Path]) -> str:
+    """SQL for the imports' rows without their duplicates."""
+    return duck.parquet([folder / ROWS_FILE for folder in folders])
+
+
+def _all_rows(folders: list[Path]) -> str:
+    """SQL for the imports' rows with their duplicates."""
+    return duck.parquet([folder / name for folder in folders for name in (ROWS_FILE, _KNOWN_FILE)])
+
+
+def _copy_rows(work: duck.Duck, stored: Path, folder: Path, where: str) -> tuple[int, int]:
+    """Copy the rows of an import that meet a condition, and count new ones and duplicates."""
+    added, known = (
+        work.execute(
+            f"""COPY (FROM {duck.parquet([stored / name])} WHERE {where})
+            TO {duck.text(folder / name)} {_PARQUET_OPTIONS}"""
+        ).fetchall()[0][0]
+        for name in (ROWS_FILE, _KNOWN_FILE)
+    )
+    _finish_copy(stored, folder)
+    return added, known
+
+
+def _finish_copy(stored: Path, folder: Path) -> None:
+    """Bring an import's rejected rows along to its new folder, and force that onto the disk."""
+    if (stored / REJECTED_FILE).exists():
+        shutil.copyfile(stored / REJECTED_FILE, folder / REJECTED_FILE)
+    flush(folder)
+
+
+def _replace_counts(
+    db: sqlite3.Connection, venue_ids: list[str] | None, tally: pd.DataFrame | None, keys: pd.Series
 ) -> None:
-    """Make the imports in `log` the only ones, with those that are `stale` written anew."""
-    kept = "true" if without_user is None else f"user_id IS DISTINCT FROM {duck.text(without_user)}"
-    files: list[Path] = []
-    updates = []
-    for n, entry in log.iterrows():
-        folder = entry.path
-        if stale[n]:
-            work.execute(
-                f"""CREATE OR REPLACE TABLE arriving AS SELECT row_number() OVER () AS row, *
-                FROM (SELECT {_FIELDS} FROM {duck.parquet(_files(folder))} WHERE {kept})"""
-            )
-            folder = imports.new_folder(store)
-            updates.append(
-                [
-                    folder.name,
-                    *CheckInWriter(store, work, files).write(folder, unreported),
-                    entry.id,
-                ]
-            )
-            if (rejected := entry.path / REJECTED_FILE).exists():
-                (folder / REJECTED_FILE).write_bytes(rejected.read_bytes())
-            flush(folder)
-        files.append(folder / ROWS_FILE)
-
-    tally = _tally(work, duck.parquet(files), "any_value(key) AS key,") if files else None
-    dropped = set(imports.live_imports(store, "checkins").id) - set(log.id)
-    with store.write() as db:
-        for import_id in dropped:
-            imports.mark_taken_back(db, import_id)
-        db.executemany("UPDATE imports SET folder = ?, added = ?, known = ? WHERE id = ?", updates)
-        db.execute(
-            "UPDATE venues SET checkins = 0, key = NULL, centre_lat = NULL, centre_lon = NULL"
-        )
-        if tally is not None:
-            _count_in(db, tally)
-        if without_user is not None:
-            digest = hashlib.sha256(without_user.encode()).hexdigest()
-            db.execute("INSERT OR IGNORE INTO forgotten_users VALUES (?)", [digest])
-        venues.drop_unnamed(db)
+    """Set what the named venues, or all venues, know of their check-ins from a new tally."""
+    is_named, parameters = among("venue_id", venue_ids)
+    db.execute(
+        f"""UPDATE venues SET checkins = 0, key = NULL, centre_lat = NULL, centre_lon = NULL
+        WHERE {is_named}""",
+        parameters,
+    )
+    if tally is not None:
+        _add_to_venues(db, tally, keys)
+    venues.drop_unnamed(db)
 
 
-def _forget_in_rejected(path: Path, user_id: str) -> None:
-    if not path.exists():
-        return
-    rejected = pd.read_csv(path, dtype="str", keep_default_na=False)
-    as_written = as_plain_text(pd.DataFrame({"user_id": [user_id]})).user_id[0]
-    theirs = rejected.line.str.contains(rf"(?<![\w.]){re.escape(user_id)}(?![\w.])")
-    if "user_id" in rejected:
-        theirs |= rejected.user_id.str.strip().isin([as_written, f"{user_id}.0"])
-    write_table(rejected[~theirs], path)
-
-
-def _doubt_if_venues(rows: Rows, tally: pd.DataFrame, pins: pd.DataFrame) -> None:
-    """A file of venues has all the columns that check-ins need."""
+def _check_for_venue_file(rows: Rows, tally: pd.DataFrame, pins: pd.DataFrame) -> None:
+    """Refuse or warn of a file of venues, which has all the columns that check-ins need."""
     if len(tally) < venues.TELLING_ROWS or "time" in rows.columns or (tally.checkins > 1).any():
         return
     if np.mean(geo.distance_m(tally.lat, tally.lon, pins.lat, pins.lon) < 0.1) > 0.9:
@@ -268,29 +299,32 @@ def _doubt_if_venues(rows: Rows, tally: pd.DataFrame, pins: pd.DataFrame) -> Non
     )
 
 
-def _tally(work: duck.Duck, source: str, more: str = "") -> pd.DataFrame:
-    """Each venue's count and rough centre.
+def _tally(work: duck.Duck, rows: str) -> pd.DataFrame:
+    """Each venue's number of check-ins, their rough centre, and whether all are at one point.
 
-    That is the median of seven rows picked by lot: a true median would keep every row in memory.
+    The centre is the median of seven rows picked by a hash of their positions. A true median would
+    keep every row in memory.
     """
 
     def middle(axis: str) -> str:
-        picks = ", ".join(f"arg_min(rows.{axis}, hash(xor(lot, {n})))" for n in range(7))
+        picks = ", ".join(f"arg_min(rows.{axis}, hash(xor(spot, {n})))" for n in range(7))
         return f"list_sort([{picks}])[4] AS {axis}"
 
     return work.sql(
-        f"""SELECT venue_id, {more} count(*) AS checkins, {middle("lat")}, {middle("lon")},
-            count(*) > 1 AND min(lot) = max(lot) AS at_one_point
-        FROM (SELECT *, hash(lat, lon) AS lot FROM {source}) AS rows
+        f"""SELECT venue_id, count(*) AS checkins, {middle("lat")}, {middle("lon")},
+            count(*) > 1 AND min(spot) = max(spot) AS at_one_point
+        FROM (SELECT *, hash(lat, lon) AS spot FROM {rows}) AS rows
         GROUP BY venue_id ORDER BY venue_id"""
     ).df()
 
 
-def _count_in(db: sqlite3.Connection, tally: pd.DataFrame) -> None:
+def _add_to_venues(db: sqlite3.Connection, tally: pd.DataFrame, keys: pd.Series) -> None:
+    """Add a tally to the venues' counts. The centre comes from the side with more check-ins."""
+    tally = tally.assign(key=keys.reindex(tally.venue_id).to_numpy())
     columns = (tally[name].tolist() for name in ("venue_id", "checkins", "key", "lat", "lon"))
     db.executemany(
         """INSERT INTO venues (lot, venue_id, checkins, key, centre_lat, centre_lon)
-        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (venue_id) DO UPDATE SET
             centre_lat = iif(excluded.checkins > checkins, excluded.centre_lat, centre_lat),
             centre_lon = iif(excluded.checkins > checkins, excluded.centre_lon, centre_lon),
             checkins = checkins + excluded.checkins,

@@ -14,7 +14,7 @@ import pandas as pd
 
 from workbench import geo
 from workbench.arrays import Bools, Floats, Ints
-from workbench.data import duck
+from workbench.data import duck, ids
 from workbench.jit import kernel
 
 GOOD_ACCURACY_M = 100
@@ -23,7 +23,7 @@ _VENUE_WEIGHT = 25  # a venue's own working arrays weigh about as much as this m
 
 _COLUMNS = """lat, lon, coalesce(accuracy, 'NaN') AS accuracy_m,
     coalesce(epoch(time), 'NaN') AS time_s,
-    if(user_id IS NULL, 0, hash(user_id) >> 1 | 1)::BIGINT AS user"""
+    if(person IS NULL, 0, hash(person) >> 1 | 1)::BIGINT AS user"""
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,17 @@ class Source:
         """Changes whenever the stored check-ins do, because a stored file never does."""
         return hashlib.sha256(" ".join(f.parent.name for f in self.files).encode()).hexdigest()
 
+    def has_user_ids(self) -> bool:
+        """Whether any stored check-in names a person. Placeholders such as `NULL` do not."""
+        if not self.files:
+            return False
+        names_a_person = f"user_id IS NOT NULL AND {ids.person('user_id')} IS NOT NULL"
+        with duck.cursor() as cursor:
+            query = f"SELECT 1 FROM {duck.parquet(self.files)} WHERE {names_a_person} LIMIT 1"
+            return bool(cursor.sql(query).fetchall())
+
     def read(self, venues: pd.DataFrame) -> CheckIns:
+        """The check-ins of these venues, which need a column `key`, in the venues' order."""
         window = [f"time >= '{self.since}'"] * bool(self.since)
         window += [f"time < DATE '{self.until}' + 1"] * bool(self.until)
         return _read(self.files, venues.key.to_numpy(), " AND ".join(window) or "true")
@@ -167,9 +177,11 @@ def _read(files: list[Path], keys: Ints, condition: str) -> CheckIns:
         cursor.register("wanted", pd.DataFrame({"key": wanted}))
         # The range is what lets DuckDB skip the row groups of all other venues.
         rows = cursor.sql(
-            f"""SELECT key, {_COLUMNS} FROM {duck.parquet(files)}
-            WHERE key BETWEEN {wanted.min()} AND {wanted.max()} AND key IN (FROM wanted)
-                AND {condition}"""
+            f"""SELECT key, {_COLUMNS} FROM (
+                SELECT *, {ids.person("user_id")} AS person FROM {duck.parquet(files)}
+                WHERE key BETWEEN {wanted.min()} AND {wanted.max()} AND key IN (FROM wanted)
+                    AND {condition}
+            )"""
         ).fetchnumpy()
     row_keys, lat, lon, accuracy_m, time_s, user = map(np.asarray, rows.values())
     last_if_untimed = np.where(np.isnan(time_s), np.inf, time_s)

@@ -7,7 +7,7 @@ from workbench.data.duck import Duck
 from workbench.data.reading.table import UnreadableError
 
 _NO_VALUE = "'', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', 'unknown', '-', '\\n'"
-_SPACES = " \t\r\n\u00a0\u200b\ufeff"
+SPACES = " \t\r\n\u00a0\u200b\ufeff"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Raw:
             return cell
         # Trimming is slow and seldom needed, so the two ends are looked at first.
         is_bare = f"left({cell}, 1) BETWEEN '!' AND '~' AND right({cell}, 1) BETWEEN '!' AND '~'"
-        return f"CASE WHEN {is_bare} THEN {cell} ELSE nullif(trim({cell}, '{_SPACES}'), '') END"
+        return f"CASE WHEN {is_bare} THEN {cell} ELSE nullif(trim({cell}, '{SPACES}'), '') END"
 
     def is_blank(self, field: str) -> str:
         is_text = self.types.get(field, "VARCHAR") == "VARCHAR"

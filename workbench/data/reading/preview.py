@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from workbench.data import duck
 from workbench.data.reading.columns import find_columns
-from workbench.data.reading.formats import opened
+from workbench.data.reading.formats import naming, open_table
 from workbench.data.reading.options import Kind, ReadOptions
 from workbench.data.reading.rows import parse_rows
 from workbench.errors import WorkbenchError
@@ -16,6 +18,8 @@ PREVIEW_ROWS = 2000
 
 @dataclass(frozen=True)
 class Preview:
+    """How a file would be read, or why it cannot be."""
+
     columns: list[str]
     recognised: dict[str, str]
     """The column that each field would come from, if the user chose none."""
@@ -24,11 +28,19 @@ class Preview:
     problem: str | None = None
 
 
-def preview(path: Path, kind: Kind, options: ReadOptions) -> Preview:
-    """A problem is returned, not raised: the columns are what is needed to put it right."""
+def preview(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> Preview:
+    """Read a file's first rows, with temporary files in the folder `scratch`.
+
+    A problem is returned instead of raised, because the user needs the columns to put it right.
+    """
     columns: list[str] = []
     try:
-        with opened(path, kind, options) as (work, table):
+        with (
+            naming(path, options),
+            TemporaryDirectory(dir=scratch) as folder,
+            duck.connect(Path(folder)) as work,
+        ):
+            table = open_table(path, kind, options, Path(folder))
             columns = table.columns
             parse_rows(work, table, kind, options, limit=PREVIEW_ROWS)
             rows, problem = work.sql("FROM parsed ORDER BY row").df(), None

@@ -1,7 +1,7 @@
-"""Data: bring files in, see what the workspace holds, and take a wrong import back."""
+"""The Data page: import files, take an import back, and delete a user's check-ins."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, get_args
 from zoneinfo import available_timezones
 
@@ -12,6 +12,8 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from workbench import geo, palette
+from workbench.data import uploads
+from workbench.data.forgotten_users import explain_miss
 from workbench.data.imports import NOUNS
 from workbench.data.reading.columns import fields
 from workbench.data.reading.formats import EXTENSIONS
@@ -25,6 +27,7 @@ from workbench.workspace import Workspace
 
 _MOST_SHAPES = 300
 _NOT_USED = "(none)"
+_DATE_ORDERS = {"dmy": "Day first (dmy)", "mdy": "Month first (mdy)"}
 
 
 def show(workspace: Workspace) -> None:
@@ -33,8 +36,9 @@ def show(workspace: Workspace) -> None:
         for what, count in workspace.holdings().items():
             st.metric(what.capitalize(), f"{count:,}", border=True)
     outcome = st.empty()  # always there: the tabs would reset if they moved
-    if done := st.session_state.pop("data_done", None):
-        outcome.success(text.escape(done))
+    if "data_outcome" in st.session_state:
+        message, succeeded = st.session_state.pop("data_outcome")
+        (outcome.success if succeeded else outcome.error)(text.escape(message))
 
     adding, log, privacy = st.tabs(["Add a file", "Imports", "Delete a user"])
     with adding, text.showing_errors():
@@ -45,8 +49,9 @@ def show(workspace: Workspace) -> None:
         _show_forgetting(workspace)
 
 
-def _finish(message: str) -> None:
-    st.session_state.data_done = message
+def _finish(message: str, *, succeeded: bool = True) -> None:
+    """Draw the page again with the new counts, and the message above its tabs."""
+    st.session_state.data_outcome = message, succeeded
     st.rerun()
 
 
@@ -66,44 +71,49 @@ def _show_upload(workspace: Workspace) -> None:
         if upload is None:
             st.caption("Start with check-ins. A venue id, a latitude and a longitude are enough.")
             return
-        path, picker = _on_disk(upload), st.container()
+        picker = st.container()
         options = _ask_options(kind)
-        plain = _preview(path, kind, options)
+        unmapped = _preview(workspace, upload, kind, options)
         with picker:
-            options["columns"] = _ask_columns(kind, plain, upload.file_id)
-        look = _preview(path, kind, options)
+            options["columns"] = _ask_columns(kind, unmapped, upload.file_id)
+        mapped = _preview(workspace, upload, kind, options)
         targeted = kind == "labels" and st.checkbox("These venues were not picked at random")
 
     with result:
-        if look.problem:
-            st.error(text.escape(look.problem))
-        if st.button("Import", type="primary", disabled=look.rows is None):
-            with st.spinner("Importing"):
+        if mapped.problem:
+            st.error(text.escape(mapped.problem))
+        if st.button("Import", type="primary", disabled=mapped.rows is None):
+            with st.spinner("Importing"), _on_disk(workspace, upload) as path:
                 (outcome,) = workspace.import_files(kind, path, targeted=targeted, **options)
-            st.session_state.uploads = st.session_state.get("uploads", 0) + 1
+            _clear_upload()
             _finish(str(outcome))
-        if look.rows is not None:
-            _show_preview(workspace, look.rows, f"{upload.file_id} {kind} {options}")
+        if mapped.rows is not None:
+            _show_preview(workspace, mapped.rows, f"{upload.file_id} {kind} {options}")
 
 
-def _on_disk(upload: UploadedFile) -> Path:
-    """The folder goes when the next upload replaces it, or with the tab."""
-    if st.session_state.get("upload_id") != upload.file_id:
-        st.session_state.upload_folder = folder = TemporaryDirectory(prefix="workbench-upload-")
-        Path(folder.name, Path(upload.name).name).write_bytes(upload.getbuffer())
-        st.session_state.upload_id = upload.file_id
-    return Path(st.session_state.upload_folder.name, Path(upload.name).name)
+def _on_disk(workspace: Workspace, upload: UploadedFile) -> AbstractContextManager[Path]:
+    return uploads.temporary_copy(workspace.store, upload.name, upload.getbuffer())
 
 
-def _preview(path: Path, kind: Kind, options: dict[str, Any]) -> Preview:
-    looks: dict[str, Preview] = st.session_state.setdefault("previews", {})
+def _clear_upload() -> None:
+    """Empty the file picker, and drop the rows that were read from its file."""
+    st.session_state.uploads = st.session_state.get("uploads", 0) + 1
+    st.session_state.pop("previews", None)
+
+
+def _preview(
+    workspace: Workspace, upload: UploadedFile, kind: Kind, options: dict[str, Any]
+) -> Preview:
+    """The last few previews are kept, so that a click does not read the file again."""
+    previews: dict[str, Preview] = st.session_state.setdefault("previews", {})
     reading = ReadOptions(**options)
-    key = f"{path} {kind} {reading}"
-    if key not in looks:
-        for old in list(looks)[:-3]:
-            del looks[old]
-        looks[key] = preview(path, kind, reading)
-    return looks[key]
+    key = f"{upload.file_id} {kind} {reading}"
+    if key not in previews:
+        for old in list(previews)[:-3]:
+            del previews[old]
+        with _on_disk(workspace, upload) as path:
+            previews[key] = preview(path, kind, reading, scratch=path.parent)
+    return previews[key]
 
 
 def _ask_options(kind: Kind) -> dict[str, Any]:
@@ -117,7 +127,9 @@ def _ask_options(kind: Kind) -> dict[str, Any]:
             options["timezone"] = st.selectbox(
                 "Time zone", sorted(available_timezones()), None, placeholder="UTC"
             )
-            options["date_order"] = st.selectbox("Date order", ["dmy", "mdy"], None)
+            options["date_order"] = st.selectbox(
+                "Date order", list(_DATE_ORDERS), None, _DATE_ORDERS.__getitem__
+            )
             options["time_format"] = st.text_input("Time format", placeholder="%d.%m.%Y %H:%M")
         if kind == "labels":
             options["venue"] = st.text_input("Venue id of every shape")
@@ -125,12 +137,12 @@ def _ask_options(kind: Kind) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-def _ask_columns(kind: Kind, look: Preview, file_id: str) -> dict[str, str]:
-    """The fields for which the user overrules what was recognised."""
-    choices, chosen = [_NOT_USED, *dict.fromkeys(look.columns)], {}
+def _ask_columns(kind: Kind, unmapped: Preview, file_id: str) -> dict[str, str]:
+    """Show a picker per field, and return the choices that differ from what was recognised."""
+    choices, chosen = [_NOT_USED, *dict.fromkeys(unmapped.columns)], {}
     slots = st.columns(3)
-    for n, name in enumerate(fields(kind) if look.columns else []):
-        usual = look.recognised.get(name, _NOT_USED)
+    for n, name in enumerate(fields(kind) if unmapped.columns else []):
+        usual = unmapped.recognised.get(name, _NOT_USED)
         key = f"{file_id} {kind} {name} {usual}"
         column = slots[n % 3].selectbox(text.escape(name), choices, choices.index(usual), key=key)
         if column != usual:
@@ -138,7 +150,8 @@ def _ask_columns(kind: Kind, look: Preview, file_id: str) -> dict[str, str]:
     return chosen
 
 
-def _show_preview(workspace: Workspace, rows: pd.DataFrame, about: str) -> None:
+def _show_preview(workspace: Workspace, rows: pd.DataFrame, subject: str) -> None:
+    """Show the first rows on a map and in a table. The map is redrawn when `subject` changes."""
     good, shapes = rows[rows.fault.isna()], np.array([])
     if "geometry" in rows:
         shapes = shapely.from_wkb([bytes(cell) for cell in good.geometry[:_MOST_SHAPES]])
@@ -146,8 +159,8 @@ def _show_preview(workspace: Workspace, rows: pd.DataFrame, about: str) -> None:
     good = good[(good.lat.abs() <= 90) & good.lon.notna()]
     if len(good):
         view = scene.view_of_all(good.lat.to_numpy(), good.lon.to_numpy())
-        seen = scene.Scene(
-            subject={"file": about},
+        on_map = scene.Scene(
+            subject={"file": subject},
             view=view,
             tiles=scene.tiles(workspace.settings),
             dots=None
@@ -155,7 +168,7 @@ def _show_preview(workspace: Workspace, rows: pd.DataFrame, about: str) -> None:
             else scene.dots(good.lat.to_numpy(), good.lon.to_numpy(), view),
             shapes=[scene.shape(shape, palette.VENUE) for shape in shapes],
         )
-        show_map(seen, "data_map", height="360px")
+        show_map(on_map, "data_map", height="360px")
         (west, east), (south, north) = geo.wrap(view[::2]), view[1::2]
         st.caption(f"Latitude {south:.3f} to {north:.3f}, longitude {west:.3f} to {east:.3f}.")
     which = "The first" if len(rows) >= PREVIEW_ROWS else "All"
@@ -197,8 +210,32 @@ def _show_log(workspace: Workspace) -> None:
 
 
 def _show_forgetting(workspace: Workspace) -> None:
+    """Deleting cannot be undone, so it takes a second button that names the user."""
+    if user_id := st.session_state.get("user_to_forget"):
+        _confirm_forgetting(workspace, user_id)
+        return
     with st.form("forget", clear_on_submit=True, border=False, width=500):
         user_id = st.text_input("User id").strip()
         st.caption("Their check-ins are deleted for good, and kept out of later imports.")
         if st.form_submit_button("Delete their check-ins") and user_id:
-            _finish(f"Deleted {workspace.forget_user(user_id):,} check-ins.")
+            st.session_state.user_to_forget = user_id
+            st.rerun()
+
+
+def _confirm_forgetting(workspace: Workspace, user_id: str) -> None:
+    question = f"Delete every check-in of the user {user_id}? This cannot be undone."
+    st.warning(text.escape(question), icon=":material/warning:", width=500)
+    with st.container(horizontal=True):
+        confirmed = st.button("Yes, delete for good", type="primary")
+        cancelled = st.button("Cancel")
+    if confirmed or cancelled:
+        del st.session_state.user_to_forget
+    if cancelled:
+        st.rerun()
+    if confirmed:
+        with st.spinner("Deleting"):
+            deleted = workspace.forget_user(user_id)
+        _clear_upload()
+        if deleted:
+            _finish(f"Deleted {deleted:,} check-ins.")
+        _finish(explain_miss(user_id), succeeded=False)
