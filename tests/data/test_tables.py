@@ -280,7 +280,7 @@ def test_a_file_that_cannot_be_used_gets_one_message_and_changes_nothing(workspa
     with pytest.raises(WorkbenchError, match=f"^{name}: .*{message}"):
         workspace.import_files("checkins", write("good.csv", CLEAN), write(name, content))
     assert set(workspace.holdings().values()) == {0}
-    assert not list(workspace.path.glob("imports/*/"))
+    assert not list(workspace.path.glob("imports/*"))
 
 
 @pytest.mark.parametrize("name", ["c.csv.gz", "c.zip"])

@@ -144,7 +144,7 @@ def _ask_columns(kind: Kind, unmapped: Preview, file_id: str) -> dict[str, str]:
     for n, name in enumerate(fields(kind) if unmapped.columns else []):
         usual = unmapped.recognised.get(name, _NOT_USED)
         key = f"{file_id} {kind} {name} {usual}"
-        column = slots[n % 3].selectbox(text.escape(name), choices, choices.index(usual), key=key)
+        column = slots[n % 3].selectbox(name, choices, choices.index(usual), key=key)
         if column != usual:
             chosen[name] = "" if column == _NOT_USED else column
     return chosen
