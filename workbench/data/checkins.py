@@ -28,23 +28,26 @@ _COLUMNS = """lat, lon, coalesce(accuracy, 'NaN') AS accuracy_m,
 
 @dataclass(frozen=True)
 class CheckIns:
-    """Venue i owns the rows `offsets[i]:offsets[i + 1]`, in order of time, latitude, longitude.
+    """The check-ins of many venues, as arrays with a row per check-in.
 
-    What is computed per venue is NaN for one without check-ins.
+    Venue i has the rows `offsets[i]:offsets[i + 1]`, in order of time, latitude and longitude.
+    Methods that take `rows` use only the check-ins where it is true. A value that is computed per
+    venue is NaN for a venue without check-ins.
     """
 
     offsets: Ints
     lat: Floats
     lon: Floats
     accuracy_m: Floats
-    """NaN where unknown, as is `time_s`."""
+    """The radius that the device reported. NaN where it is unknown."""
     time_s: Floats
+    """Seconds since 1970 in UTC. NaN where the time is unknown."""
     user: Ints
-    """Equal for equal user ids, and 0 where there is none. The ids themselves stay on disk."""
+    """A number per person, and 0 where there is none. The ids themselves stay on disk."""
 
     @classmethod
     def without_users(cls, counts: Ints, lat: Floats, lon: Floats, accuracy_m: Floats) -> Self:
-        """Rows with no users and no times, of which each venue has so many in turn."""
+        """Check-ins without users or times. Venue i gets the next `counts[i]` rows."""
         offsets, no_times = np.append(0, np.cumsum(counts)), np.full(len(lat), np.nan)
         return cls(offsets, lat, lon, accuracy_m, no_times, np.zeros(len(lat), np.int64))
 
@@ -54,11 +57,12 @@ class CheckIns:
 
     @cached_property
     def counts(self) -> Ints:
+        """The number of check-ins of each venue."""
         return np.diff(self.offsets)
 
     @cached_property
     def owner(self) -> Ints:
-        """The venue of each row."""
+        """The index of each row's venue."""
         return np.repeat(np.arange(len(self)), self.counts)
 
     @cached_property
@@ -68,7 +72,7 @@ class CheckIns:
 
     @cached_property
     def xy(self) -> Floats:
-        """Each row in metres, in its venue's frame."""
+        """Each row's metres east and north of its venue's median."""
         return geo.to_metres(self.lat, self.lon, *self.median, owner=self.owner)
 
     def to_degrees(self, xy: Floats) -> tuple[Floats, Floats]:
@@ -77,6 +81,7 @@ class CheckIns:
         return geo.to_degrees(xy, *(origin.reshape(per_venue) for origin in self.median))
 
     def centroid(self, rows: Bools | None = None) -> tuple[Floats, Floats]:
+        """Each venue's mean latitude and longitude."""
         return self.mean(self.lat, rows), geo.wrap(self.mean(self._unwrapped_lon, rows))
 
     def filtered_centroid(self) -> tuple[Floats, Floats]:
@@ -85,31 +90,34 @@ class CheckIns:
         return self.centroid(good | (self.total(good) == 0)[self.owner])
 
     def total(self, values: Floats | Bools) -> Floats:
+        """Each venue's sum of a value per row. It is 0 for a venue without check-ins."""
         totals, filled = np.zeros(len(self)), self.counts > 0
         totals[filled] = np.add.reduceat(values, self.offsets[:-1][filled], dtype=float)
         return totals
 
     def mean(self, values: Floats | Bools, rows: Bools | None = None) -> Floats:
+        """Each venue's mean of a value per row."""
         kept = values if rows is None else np.where(rows, values, 0.0)
         count = self.counts if rows is None else self.total(rows)
         return self.total(kept) / np.where(count > 0, count, np.nan)
 
     def quantiles(self, values: Floats, shares: Floats) -> Floats:
-        """A row per venue and a column per share, of the values that are not NaN."""
+        """Quantiles of a value per row, ignoring NaN: a row per venue and a column per share."""
         return _quantiles(values, self.offsets, shares)
 
     def median_of(self, values: Floats) -> Floats:
+        """Each venue's median of a value per row, ignoring NaN."""
         return self.quantiles(values, np.array([0.5]))[:, 0]
 
     def distance_m(self, xy: Floats) -> Floats:
-        """From each row to a point of its venue's, given in metres."""
+        """The distance from each row to its venue's point in `xy`, which is in metres."""
         east, north = (self.xy - np.repeat(xy, self.counts, axis=0)).T
         metres: Floats = np.sqrt(east * east + north * north)
         return metres
 
     def users(self, rows: Bools | None = None) -> Floats:
         """The number of distinct users, NaN for a venue whose check-ins name none."""
-        count = _distinct(self.user if rows is None else self.user * rows, self.offsets)
+        count = _count_users(self.user if rows is None else self.user * rows, self.offsets)
         return np.where(self.total(self.user != 0) > 0, count, np.nan)
 
     def at_one_point(self) -> Bools:
@@ -126,11 +134,13 @@ class CheckIns:
         )
 
     def take(self, venues: Ints) -> Self:
-        offsets, rows = _runs(self.offsets[venues], self.counts[venues])
+        """The check-ins of the venues with these indexes, in that order."""
+        offsets, rows = _join_ranges(self.offsets[venues], self.counts[venues])
         return type(self)(offsets, *(getattr(self, f.name)[rows] for f in fields(self)[1:]))
 
     @cached_property
     def _unwrapped_lon(self) -> Floats:
+        """Longitudes that do not jump by 360 degrees within a venue on the antimeridian."""
         if not len(self.lon) or np.ptp(self.lon) < 180:
             return self.lon
         turn = np.radians(self.lon)
@@ -140,7 +150,7 @@ class CheckIns:
 
 @dataclass(frozen=True)
 class Source:
-    """Where check-ins are stored, and which days of them are wanted. Small enough to send."""
+    """Where check-ins are stored, and which days are wanted. It can be sent to a worker."""
 
     files: list[Path]
     since: date | None = None
@@ -148,7 +158,7 @@ class Source:
 
     @property
     def fingerprint(self) -> str:
-        """Changes whenever the stored check-ins do, because a stored file never does."""
+        """A digest that changes with the stored check-ins, for any change makes a new folder."""
         return hashlib.sha256(" ".join(f.parent.name for f in self.files).encode()).hexdigest()
 
     def has_user_ids(self) -> bool:
@@ -188,13 +198,16 @@ def _read(files: list[Path], keys: Ints, condition: str) -> CheckIns:
     then_by = last_if_untimed, lat, lon, np.fmax(accuracy_m, 0), user.astype(float)
     order = _sorted_rows(row_keys, then_by)
     starts, ends = np.searchsorted(row_keys, [keys, keys + 1], sorter=order)
-    offsets, own = _runs(starts, ends - starts)
-    order = order[own]
+    offsets, wanted_rows = _join_ranges(starts, ends - starts)
+    order = order[wanted_rows]
     return CheckIns(offsets, *(column[order] for column in (lat, lon, accuracy_m, time_s, user)))
 
 
 def _sorted_rows(keys: Ints, then_by: tuple[Floats, ...]) -> Ints:
-    """Files are sorted, and most follow each other in time, so few venues need sorting."""
+    """The order of the rows by key and then by other columns.
+
+    Files are sorted, and most follow each other in time, so few venues need sorting.
+    """
     order = np.argsort(keys, kind="stable")
     unsorted = np.isin(keys[order], _keys_out_of_order(order, keys, then_by))
     rows = order[unsorted]
@@ -202,8 +215,8 @@ def _sorted_rows(keys: Ints, then_by: tuple[Floats, ...]) -> Ints:
     return order
 
 
-def _runs(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """The offsets and the row numbers of these runs of rows, laid end to end."""
+def _join_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Lay ranges of rows end to end, and return their new offsets and their old row numbers."""
     offsets = np.append(0, np.cumsum(counts))
     return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 
@@ -218,6 +231,7 @@ def partitions(venues: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 @kernel
 def _keys_out_of_order(order: Ints, keys: Ints, then_by: tuple[Floats, ...]) -> Ints:
+    """The keys whose rows, taken in `order`, are not sorted by the columns `then_by`."""
     found, count = np.empty(len(keys), np.int64), 0
     for n in range(1, len(order)):
         row, previous = order[n], order[n - 1]
@@ -236,23 +250,24 @@ def _keys_out_of_order(order: Ints, keys: Ints, then_by: tuple[Floats, ...]) -> 
 def _quantiles(values: Floats, offsets: Ints, shares: Floats) -> Floats:
     result = np.full((len(offsets) - 1, len(shares)), np.nan)
     for venue in range(len(result)):
-        own = values[offsets[venue] : offsets[venue + 1]]
-        own = own[~np.isnan(own)]
-        own.sort()
-        for column in range(len(shares) if len(own) else 0):
-            rank = shares[column] * (len(own) - 1)
-            below, above = own[int(np.floor(rank))], own[int(np.ceil(rank))]
+        known = values[offsets[venue] : offsets[venue + 1]]
+        known = known[~np.isnan(known)]
+        known.sort()
+        for column in range(len(shares) if len(known) else 0):
+            rank = shares[column] * (len(known) - 1)
+            below, above = known[int(np.floor(rank))], known[int(np.ceil(rank))]
             result[venue, column] = below + (above - below) * (rank % 1)
     return result
 
 
 @kernel
-def _distinct(users: Ints, offsets: Ints) -> Floats:
+def _count_users(users: Ints, offsets: Ints) -> Floats:
+    """Each venue's number of distinct values other than 0."""
     result = np.full(len(offsets) - 1, np.nan)
     for venue in range(len(result)):
-        own = np.sort(users[offsets[venue] : offsets[venue + 1]])
+        in_order = np.sort(users[offsets[venue] : offsets[venue + 1]])
         count, last = 0, 0
-        for user in own:
+        for user in in_order:
             count += user != last
             last = user
         result[venue] = count

@@ -55,7 +55,7 @@ def text(value: object) -> str:
 
 
 def parquet(files: list[Path]) -> str:
-    """SQL for the rows of stored files. Folder names are neither patterns nor columns."""
+    """SQL for the rows of Parquet files. No part of a path is read as a pattern or a column."""
     literal = str.maketrans({sign: f"[{sign}]" for sign in "[*?"})
     names = ", ".join(text(_safe_path(file).translate(literal)) for file in files)
     return f"read_parquet([{names}], hive_partitioning = false)"

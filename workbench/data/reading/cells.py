@@ -12,17 +12,23 @@ SPACES = " \t\r\n\u00a0\u200b\ufeff"
 
 @dataclass(frozen=True)
 class Raw:
-    """The `raw` table: `row`, `broken`, and a column for each field that the file has."""
+    """The `raw` table: `row`, `broken`, and a column for each field that the file has.
+
+    The methods that take a field return SQL for its value in a row.
+    """
 
     duck: Duck
     types: dict[str, str]
+    """The DuckDB type of each field that the file has."""
 
     @classmethod
     def of(cls, duck: Duck) -> "Raw":
+        """Describe the `raw` table that the database has now."""
         cells = duck.table("raw")
         return cls(duck, dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True)))
 
     def ask(self, aggregates: str) -> tuple[Any, ...]:
+        """Compute SQL aggregates over all the rows."""
         return self.duck.sql(f"SELECT {aggregates} FROM raw").fetchall()[0]
 
     def first(self, value: str, where: str) -> tuple[int, Any] | None:
@@ -38,10 +44,11 @@ class Raw:
         if self.types[field] != "VARCHAR":
             return cell
         # Trimming is slow and seldom needed, so the two ends are looked at first.
-        is_bare = f"left({cell}, 1) BETWEEN '!' AND '~' AND right({cell}, 1) BETWEEN '!' AND '~'"
-        return f"CASE WHEN {is_bare} THEN {cell} ELSE nullif(trim({cell}, '{SPACES}'), '') END"
+        is_trimmed = f"left({cell}, 1) BETWEEN '!' AND '~' AND right({cell}, 1) BETWEEN '!' AND '~'"
+        return f"CASE WHEN {is_trimmed} THEN {cell} ELSE nullif(trim({cell}, '{SPACES}'), '') END"
 
     def is_blank(self, field: str) -> str:
+        """Whether the cell is missing or holds only spaces."""
         is_text = self.types.get(field, "VARCHAR") == "VARCHAR"
         return f"({self.text(field) if is_text else _column(field)} IS NULL)"
 
@@ -76,6 +83,7 @@ class Raw:
         return cell
 
     def uses_decimal_commas(self, field: str) -> bool:
+        """Whether more of the column's cells have a comma than a point."""
         if self.types.get(field) != "VARCHAR":
             return False
         commas, points = self.ask(", ".join(f"count_if(contains({field}, '{s}'))" for s in ",."))
@@ -84,23 +92,24 @@ class Raw:
     def coordinate(self, field: str) -> str:
         """A number whose comma can only be a decimal comma. NaN if the cell is not a number."""
         if self.types.get(field) != "VARCHAR":
-            return self._as_is(field)
+            return self._as_number(field)
         spelled = f"translate({self.text(field)}, ',\u2212°', '.-')"
         unreadable = f"if({self.given(field)}, 'NaN'::DOUBLE, NULL)"
-        return f"coalesce({self._as_is(field)}, try_cast({spelled} AS DOUBLE), {unreadable})"
+        return f"coalesce({self._as_number(field)}, try_cast({spelled} AS DOUBLE), {unreadable})"
 
     def metres(self, field: str, *, decimal_commas: bool) -> str:
         """A number that may have a unit and a thousands separator, as in `1,414 m`."""
         if self.types.get(field) != "VARCHAR":
-            return self._as_is(field)
+            return self._as_number(field)
         thousands = "." if decimal_commas else ","
-        bare = f"regexp_replace({self.text(field)}, '[ \u00a0\u202f'']|m$', '', 'g')"
-        is_grouped = rf"regexp_full_match({bare}, '[1-9]\d?\d?([{thousands}]\d\d\d)+([.,]\d+)?')"
-        digits = f"if({is_grouped}, replace({bare}, '{thousands}', ''), {bare})"
+        without_unit = f"regexp_replace({self.text(field)}, '[ \u00a0\u202f'']|m$', '', 'g')"
+        in_groups = rf"[1-9]\d?\d?([{thousands}]\d\d\d)+([.,]\d+)?"
+        is_grouped = f"regexp_full_match({without_unit}, '{in_groups}')"
+        digits = f"if({is_grouped}, replace({without_unit}, '{thousands}', ''), {without_unit})"
         spelled = f"try_cast(translate({digits}, ',\u2212', '.-') AS DOUBLE)"
-        return spelled if decimal_commas else f"coalesce({self._as_is(field)}, {spelled})"
+        return spelled if decimal_commas else f"coalesce({self._as_number(field)}, {spelled})"
 
-    def _as_is(self, field: str) -> str:
+    def _as_number(self, field: str) -> str:
         return f"try_cast(raw.{field} AS DOUBLE)" if field in self.types else "NULL::DOUBLE"
 
 

@@ -9,9 +9,12 @@ Kind = Literal["checkins", "venues", "labels", "streets", "buildings"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """The options of an import. Each is also an option of `workbench import`."""
+
     columns: Mapping[str, str] = field(default_factory=dict)
     """The file's column for a field, as in `{"lat": "Breite"}`. An empty name leaves it out."""
     encoding: str = "utf-8"
+    """The encoding of a text file."""
     crs: str | None = None
     """The coordinate system of coordinates that declare none, if it is not WGS 84."""
     layer: str | None = None
@@ -19,7 +22,9 @@ class ReadOptions:
     timezone: str | None = None
     """The zone of times that carry no offset."""
     date_order: Literal["dmy", "mdy"] | None = None
+    """Whether the day or the month comes first in a date such as 03/04/2025."""
     time_format: str | None = None
+    """A `strptime` pattern, for times in a spelling that is not recognised."""
     venue: str | None = None
     """The venue that every shape or check-in in the file belongs to."""
     role: Literal["venue", "block"] | None = None

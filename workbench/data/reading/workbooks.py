@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reading a sheet of an Excel workbook."""
 
 import csv
 import warnings
@@ -17,7 +17,7 @@ from workbench.data.reading.table import Table, UnreadableError
 
 
 def open_workbook(path: Path, kind: Kind, options: ReadOptions, folder: Path) -> Table:
-    """Each sheet is read as the CSV that it would be saved as. The best-fitting one is taken."""
+    """Open the sheet with the most known column names, as the CSV that it would be saved as."""
     with zipfile.ZipFile(path) as archive:
         check_unpacked(sum(member.file_size for member in archive.infolist()), path)
         if "xl/workbook.xml" not in archive.namelist():
@@ -32,8 +32,8 @@ def open_workbook(path: Path, kind: Kind, options: ReadOptions, folder: Path) ->
         for n, sheet in enumerate(book.worksheets):
             if options.layer in (None, sheet.title) and _save_sheet(sheet, folder / f"{n}.csv"):
                 tables[sheet.title] = open_delimited(folder / f"{n}.csv", kind, as_csv)
-    fit = {name: len(find_columns(kind, table.columns, as_csv)) for name, table in tables.items()}
-    best = [name for name in fit if fit[name] == max(fit.values())]
+    known = {name: len(find_columns(kind, table.columns, as_csv)) for name, table in tables.items()}
+    best = [name for name in known if known[name] == max(known.values())]
     if len(best) != 1:
         raise UnreadableError(f"name a sheet that has rows with --layer. Its sheets are: {names}.")
     return tables[best[0]]
