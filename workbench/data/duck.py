@@ -54,11 +54,14 @@ def text(value: object) -> str:
     return "'" + spelled.replace("'", "''") + "'"
 
 
+def file_to_read(path: Path) -> str:
+    """SQL for a file's name in a function such as `read_parquet`, which expects a pattern."""
+    return text(_safe_path(path).translate({ord(sign): f"[{sign}]" for sign in "[*?"}))
+
+
 def parquet(files: list[Path]) -> str:
     """SQL for the rows of Parquet files. No part of a path is read as a pattern or a column."""
-    literal = str.maketrans({sign: f"[{sign}]" for sign in "[*?"})
-    names = ", ".join(text(_safe_path(file).translate(literal)) for file in files)
-    return f"read_parquet([{names}], hive_partitioning = false)"
+    return f"read_parquet([{', '.join(map(file_to_read, files))}], hive_partitioning = false)"
 
 
 def _safe_path(path: Path) -> str:
