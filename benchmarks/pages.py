@@ -12,7 +12,7 @@ from benchmarks.labeling import timed_step
 from tests.browser.driver import Server, Visitor, chromium
 from workbench import Workspace
 from workbench.demo.setup import set_up_demo
-from workbench.workers import quietly
+from workbench.workers import no_progress
 
 # Each page, and words that appear once it has drawn its last part.
 PAGES = {
@@ -46,8 +46,8 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         workspace = Workspace(parser.parse_args().workspace or scratch)
         if not workspace.store.exists():
-            set_up_demo(workspace, quietly)
-        print(workspace.holdings(), *workspace.standing_notes())
+            set_up_demo(workspace, no_progress)
+        print(workspace.holdings(), *workspace.data_caveats())
         with Server(workspace.path, "--no-tiles") as server, chromium() as browser:
             person = Visitor(browser, server.url).go().wait_for_map()
             first, *later = ({title: open_page(person, title) for title in PAGES} for _ in range(4))

@@ -9,7 +9,7 @@ import shapely
 from sklearn.cluster import DBSCAN
 from sklearn.ensemble import RandomForestRegressor
 
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
 
 METRES_PER_DEGREE = 111_320
 
@@ -37,13 +37,13 @@ def features(checkins: pd.DataFrame) -> pd.DataFrame:
 
 def sweep(checkins: pd.DataFrame, labels: gpd.GeoDataFrame) -> pd.DataFrame:
     """The accurate cells."""
-    shapes, recipe, rows = labels.set_index(["venue_id", "role"]).geometry, Recipe(), []
+    shapes, settings, rows = labels.set_index(["venue_id", "role"]).geometry, TrainSettings(), []
     for venue_id, own in checkins.groupby("venue_id"):
         scale = METRES_PER_DEGREE * np.array([np.cos(np.radians(own.lat.iloc[0])), 1])
         venue = shapely.transform(shapes[venue_id, "venue"], scale.__mul__)
         block = shapes[venue_id, "block"]
-        for eps_m in recipe.eps_m:
-            for min_pts in recipe.min_pts:
+        for eps_m in settings.eps_m:
+            for min_pts in settings.min_pts:
                 pin = dominant_centroid(own, eps_m, min_pts)
                 if (
                     pin

@@ -15,10 +15,10 @@ from workbench.demo.city import helsinki
 from workbench.demo.setup import import_simulated
 from workbench.evaluation.intervals import difference_interval
 from workbench.evaluation.rule import score
-from workbench.pins.batch import Truth
-from workbench.pins.choosing import Trial
+from workbench.pins.batch import GroundTruth
 from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import Proposal, fit_method
+from workbench.pins.selection import Validation
 from workbench.runs.batches import load_truth
 
 ROUNDS = (40, 80, 160, 320)
@@ -26,28 +26,28 @@ _VALIDATION_PARTS = 3
 
 
 class Experiment:
-    def __init__(self, truth: Truth) -> None:
+    def __init__(self, truth: GroundTruth) -> None:
         self.truth, self.examples = truth, Ranker.examples(truth.batch, truth)
         is_pool = truth.labels.index.str[0] < "3"
         self.pool, self.test = np.flatnonzero(is_pool), np.flatnonzero(~is_pool)
 
     def fit(self, rows: np.ndarray) -> Ranker:
         own = self.examples[self.examples.index.isin(self.truth.labels.index[rows])]
-        return fit_method(Ranker, own, self.truth.batch.recipe)
+        return fit_method(Ranker, own, self.truth.batch.settings)
 
-    def trial(self, ranker: Ranker, rows: np.ndarray) -> Trial:
+    def trial(self, ranker: Ranker, rows: np.ndarray) -> Validation:
         batch = self.truth.batch.take(rows)
         proposal = Proposal.by(ranker, batch)
         scored = score(
-            self.truth.labels.iloc[rows], batch.before, proposal.pins, batch.recipe.radius_m
+            self.truth.labels.iloc[rows], batch.before, proposal.pins, batch.settings.radius_m
         )
-        return Trial(scored, proposal.evidence)
+        return Validation(scored, proposal.evidence)
 
     def least_sure(self, ranker: Ranker, labelled: np.ndarray) -> np.ndarray:
         """The rest of the pool, in the order of the shipped pins' confidence, as in the app."""
         parts = np.array_split(labelled, _VALIDATION_PARTS)
         tried = [self.trial(self.fit(np.setdiff1d(labelled, part)), part) for part in parts]
-        gate = Trial(
+        gate = Validation(
             pd.concat(t.scored for t in tried), pd.concat(t.evidence for t in tried)
         ).fit_gate()
         rest = np.setdiff1d(self.pool, labelled)
@@ -76,7 +76,7 @@ def main() -> None:
         workspace = Workspace(scratch)
         for copy in range(6):
             import_simulated(workspace, helsinki().copy(copy), seed=200 + copy)
-        experiment = Experiment(load_truth(workspace.store, workspace.settings.recipe()))
+        experiment = Experiment(load_truth(workspace.store, workspace.settings.for_training()))
     random, least_sure = (
         pd.DataFrame(
             [experiment.accuracies(seed, least_sure_first=first) for seed in seeds], columns=ROUNDS

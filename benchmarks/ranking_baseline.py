@@ -5,7 +5,7 @@ import sys
 from dataclasses import astuple
 from pathlib import Path
 
-from workbench.data.reading.options import ReadOptions
+from workbench.files.reading.options import ReadOptions
 from workbench.places.model.preprocessing import preprocess
 from workbench.places.reading.files import read_answers, read_checkins
 from workbench.places.scoring import score_baseline

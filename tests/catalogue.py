@@ -9,11 +9,12 @@ import pandas as pd
 import shapely
 
 from tests import town
-from workbench.data.venue_pins import pin_distance_m
+from workbench.pins.holding import HoldRule
 from workbench.review.moves import Moves
 from workbench.review.shipping import Shipping
 from workbench.runs.applying import apply_run
-from workbench.workers import quietly
+from workbench.storage.venue_pins import pin_distance_m
+from workbench.workers import no_progress
 
 LABELLED = town.IDS
 UNLABELLED = [f"u{venue_id[1:]}" for venue_id in town.IDS]
@@ -72,8 +73,12 @@ def pins(workspace, **options):
 def moves_of(workspace):
     """What the Review page lists."""
     run = workspace.run_in_use()
-    folder = apply_run(workspace.store, run, "shipped", None, quietly)
-    return Moves(workspace.store, run, Shipping(workspace.store, run, folder, workspace.hold_rule))
+    folder = apply_run(workspace.store, run, "shipped", None, no_progress)
+    return Moves(
+        workspace.store,
+        run,
+        Shipping(workspace.store, run, folder, HoldRule.of(workspace.settings)),
+    )
 
 
 def distance_m(pin, xy):

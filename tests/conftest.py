@@ -6,7 +6,7 @@ from tests import catalogue as town_catalogue
 from tests import town
 from workbench import Workspace
 from workbench.demo.setup import set_up_demo
-from workbench.workers import quietly
+from workbench.workers import no_progress
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def catalogue(catalogue_folder, tmp_path):
 @pytest.fixture(scope="session")
 def demo_folder(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("demo"))
-    set_up_demo(workspace, quietly)
+    set_up_demo(workspace, no_progress)
     return workspace.path
 
 

@@ -1,5 +1,6 @@
 """The manual's commands and examples work, and its links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import shutil
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from docs.make_reference import members, reference
 from tests import town
+from workbench import Workspace
 from workbench.cli import app
 from workbench.pins import methods
 from workbench.settings import Settings
@@ -55,6 +58,18 @@ def test_commands_and_examples(page):
         exec(example, {})
     for settings in map(tomllib.loads, blocks(page, "toml")):
         assert "auth" in settings or Settings.model_validate(settings)
+
+
+def test_the_reference_is_what_the_docstrings_say():
+    assert (ROOT / "docs/reference.md").read_text() == reference(), "Run `make reference`."
+
+
+@pytest.mark.usefixtures("readers_folder")
+def test_the_workspaces_examples_run_in_their_order():
+    examples = "\n".join(member.docstring for member in members(Workspace))
+    session = doctest.DocTestParser().get_doctest(f"{Workspace.__doc__}\n{examples}", {}, "", "", 0)
+    outcome = doctest.DocTestRunner().run(session)
+    assert outcome.failed == 0 < outcome.attempted
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CREDITS.md"], ids=lambda page: page.name)

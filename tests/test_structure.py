@@ -11,19 +11,32 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "arrays errors bundled palette jit",
     "geo settings workers",
-    "people data",
-    "truth",
+    "people checkins files",
+    "storage",
     "evaluation",
-    "pins places desk",
-    "runs neighbourhood",
+    "labeling pins places",
+    "runs",
     "review",
     "forgetting",
     "workspace",
-    "jobs demo",
+    "demo",
     "ui",
     "cli",
     "__init__ __main__",
 ]
+TABLE_OWNERS = {
+    "storage/store.py": "facts",
+    "storage/imports.py": "imports",
+    "storage/forgotten_users.py": "forgotten_users",
+    "storage/venues.py": "venues own_output_rows",
+    "storage/releases.py": "releases",
+    "labeling/revisions.py": "revisions label_states",
+    "labeling/drafts.py": "drafts",
+    "labeling/queue.py": "leases uncertain_venues rechecks",
+    "runs/stored_splits.py": "splits",
+    "runs/registry.py": "promotions run_notes",
+    "review/decisions.py": "acts decisions",
+}
 LAYER_OF = {part: n for n, parts in enumerate(LAYERS) for part in parts.split()}
 
 
@@ -40,6 +53,22 @@ def imports():
 def test_imports_run_one_way():
     ours = {(part, name[1]) for part, name in imports() if name[0] == "workbench"}
     assert {(a, b) for a, b in ours if a != b and LAYER_OF[b] >= LAYER_OF[a]} == set()
+
+
+def test_only_its_owner_writes_to_a_table_and_only_owners_run_sql():
+    package = ROOT / "workbench"
+    tables = re.findall(r"CREATE TABLE (\w+)", (package / "storage/schema.sql").read_text())
+    assert sorted(tables) == sorted(" ".join(TABLE_OWNERS.values()).split())
+    for file in set(package.glob("**/*.py")) - set(package.glob("storage/format_*.py")):
+        source, owned = file.read_text(), TABLE_OWNERS.get(file.relative_to(package).as_posix(), "")
+        written = re.findall(r"(?:INTO|UPDATE(?: OR IGNORE)?|DELETE FROM) (\w+)", source)
+        assert set(written) & set(tables) <= set(owned.split()), file
+        assert owned or not re.search(r"store\.query\(|\bdb\.execute", source), file
+
+
+def test_algorithms_never_open_a_workspace():
+    opening = {part for part, name in imports() if name[:3] == ["workbench", "storage", "store"]}
+    assert not opening & {"pins", "evaluation", "files"}
 
 
 def test_only_the_app_imports_streamlit_or_folium():

@@ -9,7 +9,7 @@ import pandas as pd
 import pyproj
 import shapely
 
-from workbench.truth.label import Label
+from workbench.labeling.label import Label
 
 LAT, LON = 60.17, 24.94
 BLOCKS = 4

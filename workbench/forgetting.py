@@ -3,10 +3,10 @@
 import shutil
 from contextlib import ExitStack
 
-from workbench.data import backup, checkin_store, own_output
-from workbench.data.store import Store
 from workbench.review import decisions
 from workbench.runs.forgetting import forget_in_runs, personal_pins
+from workbench.storage import backup, checkin_imports, own_output
+from workbench.storage.store import Store
 
 
 def forget_user(store: Store, user_id: str) -> int:
@@ -19,7 +19,7 @@ def forget_user(store: Store, user_id: str) -> int:
 
     def forget_derived(venue_ids: list[str]) -> None:
         # Held until the check-ins are gone, so that nothing is derived from them again.
-        for job in ("apply", "refit", "census", "store-run"):
+        for job in ("apply", "refit", "venue-stats", "store-run"):
             locks.enter_context(store.exclusive(job))
         is_personal = personal_pins(store, venue_ids)
         own_output.forget(store, is_personal)
@@ -28,6 +28,6 @@ def forget_user(store: Store, user_id: str) -> int:
         shutil.rmtree(store.root / "cache", ignore_errors=True)
 
     with locks:
-        deleted = checkin_store.forget_user(store, user_id, on_found=forget_derived)
+        deleted = checkin_imports.forget_user(store, user_id, on_found=forget_derived)
     backup.remove_unfinished(store)
     return deleted

@@ -48,7 +48,7 @@ class Access(_Section):
     engineers: tuple[str, ...] = ()
 
 
-class Recipe(_Section):
+class TrainSettings(_Section):
     """The settings that training depends on. Each run stores those that it was trained with."""
 
     radius_m: Metres = 50
@@ -84,13 +84,17 @@ class Recipe(_Section):
         return self
 
 
-class Settings(Recipe):
+class Settings(TrainSettings):
     """All of settings.toml: the training settings, and those of the app."""
 
     tiles: bool = True
     tile_url: Annotated[str, Field(pattern=r"^https?://.*\{z\}")] | None = None
     tile_credit: str = ""
     second_opinion_share: Annotated[float, Field(ge=0, le=1)] = 0.1
+    hold_over_m: Annotated[float, Field(ge=0)] = 250
+    """Hold a move for review if it is longer than this."""
+    hold_below_confidence: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """Hold a move for review if its pin's confidence is lower than this."""
     lease_minutes: Annotated[float, Field(gt=0)] = 15
     timezone: str = "UTC"
     """The time zone of the hours that the Places page shows."""
@@ -103,10 +107,12 @@ class Settings(Recipe):
             raise ValueError("use a name such as Europe/Helsinki")
         return name
 
-    def recipe(self, **changes: Any) -> Recipe:
+    def for_training(self, **changes: Any) -> TrainSettings:
         """The training settings, with `changes` overruling the file."""
         with _explaining("Cannot train with these settings"):
-            return Recipe(**self.model_dump(include=set(Recipe.model_fields)) | changes)
+            return TrainSettings(
+                **self.model_dump(include=set(TrainSettings.model_fields)) | changes
+            )
 
 
 def read_settings(path: Path) -> Settings:

@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 Progress = Callable[[float, str], None]
 """Is told the share of the work that is done, and what is happening. It may raise, to cancel."""
 
-Spread = Callable[[Callable[..., Any], list[tuple[Any, ...]], Callable[[float], None]], list[Any]]
+Executor = Callable[[Callable[..., Any], list[tuple[Any, ...]], Callable[[float], None]], list[Any]]
 """Calls a function with each tuple of arguments, reports the share done, and gives the results."""
 
 Piece = TypeVar("Piece")
@@ -24,15 +24,15 @@ _CONNECT_S = 5
 _WAIT_FOR_WORKERS_S = 30
 
 
-def quietly(done: float, step: str) -> None:
+def no_progress(done: float, step: str) -> None:
     """The progress report of a caller who wants none."""
 
 
-def unreported(done: float) -> None:
+def no_step_progress(done: float) -> None:
     """The same, for one step."""
 
 
-def during(
+def subprogress(
     progress: Progress, step: str, start: float = 0, end: float = 1
 ) -> Callable[[float], None]:
     """Report a step's own share done as a stretch of the whole."""
@@ -62,7 +62,7 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def on_cores(
+def run_on_cores(
     function: Callable[..., Any], calls: list[tuple[Any, ...]], report: Callable[[float], None]
 ) -> list[Any]:
     """Threads suffice: the kernels, DuckDB, GEOS and the forests all let go of the GIL."""
@@ -76,10 +76,10 @@ def on_cores(
 
 
 @contextmanager
-def spread_over(scheduler: str | None) -> Iterator[Spread]:
+def executor_for(scheduler: str | None) -> Iterator[Executor]:
     """The workers of a Dask scheduler, or with None, this machine's cores."""
     if scheduler is None:
-        yield on_cores
+        yield run_on_cores
         return
     try:
         import distributed

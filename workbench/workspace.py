@@ -1,39 +1,29 @@
 """The steps of the loop, for Python, the command line and the app alike."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, get_args
+from types import EllipsisType
+from typing import Literal, get_args
 
 import geopandas as gpd
 import pandas as pd
 
-from workbench import neighbourhood
-from workbench.data import (
-    backup,
-    basemap,
-    checkin_store,
-    imports,
-    releases,
-    venue_files,
-    venue_pins,
-    venues,
-)
-from workbench.data.duck import Duck
-from workbench.data.export import check_output, write_table
-from workbench.data.files import explaining_disk_errors, replacing
-from workbench.data.imports import Imported, Stage
-from workbench.data.reading.options import Kind, ReadOptions
-from workbench.data.releases import Release
-from workbench.data.store import Store
 from workbench.errors import WorkbenchError
 from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.report import Report
+from workbench.files.atomic import atomic_write, explaining_disk_errors
+from workbench.files.duck import Duck
+from workbench.files.reading.options import Kind, ReadOptions
+from workbench.files.writing import write_table
 from workbench.forgetting import forget_user
+from workbench.labeling import label_files, revisions
 from workbench.people import Person, Role, local_user
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
+from workbench.places import areas
 from workbench.review import decisions, duplicates, html_report, releasing, shipping
 from workbench.review.releasing import ReleasePreview
 from workbench.review.session import ReviewSession
@@ -43,17 +33,43 @@ from workbench.runs.batches import load_truth
 from workbench.runs.fitted_methods import refit_note
 from workbench.runs.run import Run, find_run
 from workbench.settings import Settings, read_settings
-from workbench.truth import exchange, revisions
-from workbench.workers import Progress, quietly
+from workbench.storage import (
+    backup,
+    basemap,
+    checkin_imports,
+    imports,
+    releases,
+    venue_imports,
+    venue_pins,
+    venues,
+)
+from workbench.storage.imports import Imported, Stage
+from workbench.storage.releases import Release
+from workbench.storage.store import Store
+from workbench.workers import Progress, no_progress
 
 PathLike = str | os.PathLike[str]
 RunId = str | int | None
 
 
 class Workspace:
-    """One folder of data, labels and runs. The first import creates it.
+    """One folder of data, labels, runs and releases. The first import creates it.
 
-    `person` is who the changes are recorded under, and whose role must allow them.
+    A mistake of the caller's raises `WorkbenchError`. Wherever a method takes `run`, it is a run's
+    number. `progress` is called with the share of the work that is done and a few words on it.
+
+    Parameters
+    ----------
+    path
+        The workspace's folder.
+    person
+        Whose name changes are recorded under, and whose role must allow them. By default it is
+        whoever runs the process, with every role.
+
+    Examples
+    --------
+    >>> from workbench import Workspace
+    >>> workspace = Workspace("workspace")
     """
 
     def __init__(self, path: PathLike, *, person: Person | None = None) -> None:
@@ -62,162 +78,388 @@ class Workspace:
 
     @property
     def path(self) -> Path:
+        """The workspace's folder."""
         return self.store.root
 
     @property
     def settings(self) -> Settings:
+        """What the workspace's settings.toml says now, with defaults for the rest."""
         return read_settings(self.path / "settings.toml")
 
-    @property
-    def hold_rule(self) -> HoldRule:
-        return HoldRule()
-
-    # Data in
+    # Importing
 
     def import_files(
         self,
         kind: Kind,
         *files: PathLike,
+        columns: Mapping[str, str] | None = None,
+        encoding: str = "utf-8",
+        crs: str | None = None,
+        layer: str | None = None,
+        timezone: str | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        time_format: str | None = None,
+        venue: str | None = None,
+        role: Literal["venue", "block"] | None = None,
         targeted: bool = False,
-        progress: Progress = quietly,
-        **options: Any,
+        progress: Progress = no_progress,
     ) -> list[Imported]:
-        """Import all the files or, if one cannot be used, none. `options` are `ReadOptions`.
+        """Import all the files or, if one cannot be used, none.
 
-        Labels are `targeted` if their venues were not picked at random.
+        Parameters
+        ----------
+        kind
+            `checkins`, `venues`, `labels`, `streets` or `buildings`.
+        columns
+            The file's column for a field, as in `{"lat": "Breite"}`. An empty name leaves it out.
+        encoding
+            The encoding of a text file.
+        crs
+            The coordinate system of a file that declares none.
+        layer
+            The layer, sheet or archive member to read.
+        timezone
+            The zone of times that carry no offset. By default it is UTC.
+        date_order
+            Whether the day or the month comes first in a date such as 01/02/2025.
+        time_format
+            A `strptime` pattern for the times.
+        venue
+            The id of the venue that every shape or check-in in the file belongs to.
+        role
+            The role of every shape in a file of labels.
+        targeted
+            Whether these labels' venues were chosen for a reason, and not at random.
+
+        Returns
+        -------
+        An `Imported` for each file.
+
+        Examples
+        --------
+        >>> (outcome,) = workspace.import_files("checkins", "new-checkins.csv")
+        >>> outcome.added
+        960
         """
         self.person.require(Role.ENGINEER)
         if kind not in get_args(Kind):
             raise WorkbenchError(f"Cannot import {kind!r}. Use {', '.join(get_args(Kind))}.")
-        store, author, reading = self.store, self.person.name, ReadOptions(**options)
+        store, author = self.store, self.person.name
+        options = ReadOptions(
+            columns=columns or {},
+            encoding=encoding,
+            crs=crs,
+            layer=layer,
+            timezone=timezone,
+            date_order=date_order,
+            time_format=time_format,
+            venue=venue,
+            role=role,
+        )
 
         def make_stage(work: Duck) -> Stage:
             match kind:
                 case "checkins":
-                    return checkin_store.CheckInWriter(store, work).stage
+                    return checkin_imports.CheckInWriter(store, work).stage
                 case "venues":
                     placed = decisions.read(store, decisions.BY_HAND, undone_too=True)
-                    return partial(venue_files.stage, store, placed)
+                    return partial(venue_imports.stage, store, placed)
                 case "labels":
-                    return exchange.LabelReader(store, reading, author, targeted).stage
+                    return label_files.LabelReader(store, options, author, targeted).stage
                 case _:
                     return partial(basemap.stage, kind)
 
         return imports.import_files(
-            store, kind, [Path(f) for f in files], reading, author, make_stage, progress
+            store, kind, [Path(f) for f in files], options, author, make_stage, progress
         )
 
     def take_back(self, import_id: int) -> None:
-        """Leave the workspace as if an import had never happened. Stored runs stay as they are."""
+        """Leave the workspace as if an import had never happened. Runs and releases stay.
+
+        Examples
+        --------
+        >>> workspace.take_back(outcome.id)
+        """
         self.person.require(Role.ENGINEER)
         undo: dict[str, Callable[[Store, int], None]] = {
-            "checkins": checkin_store.take_back,
-            "venues": venue_files.take_back,
-            "labels": exchange.take_back,
+            "checkins": checkin_imports.take_back,
+            "venues": venue_imports.take_back,
+            "labels": label_files.take_back,
         }
         undo.get(imports.kind_of(self.store, import_id), basemap.take_back)(self.store, import_id)
 
     def forget_user(self, user_id: str) -> int:
-        """Delete a user's check-ins for good, keep them out of later imports, and count them."""
+        """Delete a user's check-ins and what was derived from them, and keep them out for good.
+
+        Returns
+        -------
+        The number of check-ins that were deleted.
+
+        Examples
+        --------
+        >>> workspace.forget_user("somebody-else")
+        0
+        """
         self.person.require(Role.ENGINEER)
         return forget_user(self.store, user_id.strip())
+
+    def backup(self, folder: PathLike) -> None:
+        """Copy the workspace to a new folder, consistently, while others go on working in it."""
+        self.person.require(Role.ENGINEER)
+        backup.copy_workspace(self.store, Path(folder).absolute())
 
     # What it holds
 
     def holdings(self) -> dict[str, int]:
-        """How many there are of each kind of data."""
-        counts = self.store.query(
-            """SELECT (SELECT count(*) FROM venues) AS venues,
-                total(added) FILTER (WHERE kind = 'checkins') AS "check-ins",
-                (SELECT count(revision_id) FROM standings) AS labels,
-                total(added) FILTER (WHERE kind = 'streets') AS streets,
-                total(added) FILTER (WHERE kind = 'buildings') AS buildings
-            FROM imports WHERE taken_back_at IS NULL"""
-        )
-        return {name: int(count) for name, count in counts.iloc[0].items()}
+        """Count the venues, check-ins, labels and map shapes.
+
+        Examples
+        --------
+        >>> workspace.holdings()["labels"]
+        30
+        """
+        rows = imports.row_counts(self.store)
+        return {
+            "venues": venues.count(self.store),
+            "check-ins": rows["checkins"],
+            "labels": len(revisions.current_revisions(self.store)),
+            "streets": rows["streets"],
+            "buildings": rows["buildings"],
+        }
 
     def imports(self) -> pd.DataFrame:
-        log = self.store.query("SELECT * FROM imports ORDER BY id")
-        return log.drop(columns=["digest", "folder"]).set_index("id")
+        """List the imports, oldest first.
+
+        Returns
+        -------
+        A table indexed by the import's `id`, with `kind`, `file`, `author`, `at`, `taken_back_at`,
+        and how many rows were `added`, `known` already and `rejected`.
+        """
+        return imports.whole_log(self.store).drop(columns=["digest", "folder"]).set_index("id")
 
     def rejected_file(self, import_id: int) -> Path:
-        """Where an import's unusable rows are, if it had any."""
+        """Find the CSV file of an import's unusable rows. It exists only if there were any."""
         log = imports.live_imports(self.store, imports.kind_of(self.store, import_id))
         return Path(log.set_index("id").path[import_id], imports.REJECTED_FILE)
 
     def venues(self) -> pd.DataFrame:
-        """Indexed by id, with every column that the venue files had."""
-        stored = venues.snapshot(self.store).venues.drop(
-            columns=["key", "centre_lat", "centre_lon"]
-        )
-        return venues.with_extra_columns(stored)
+        """List the venues.
+
+        Returns
+        -------
+        A table indexed by `venue_id`, with `name`, `category`, `chain`, `country`, `address`, the
+        imported pin's `lat` and `lon`, the number of `checkins`, and the files' other columns.
+
+        Examples
+        --------
+        >>> workspace.venues().loc["v00", "name"]
+        'Place v00'
+        """
+        stored = venues.snapshot(self.store).venues
+        return venues.with_extra_columns(stored.drop(columns=["key", "centre_lat", "centre_lon"]))
 
     def checkins(self, venue_id: str) -> pd.DataFrame:
-        """One venue's check-ins, in the order in which they are clustered."""
+        """List one venue's check-ins, in the order in which they are clustered.
+
+        Returns
+        -------
+        A table with `lat`, `lon`, `accuracy` in metres and `time`. It has no user ids.
+        """
         return venues.snapshot(self.store, [venue_id]).checkins().table()
 
-    def flagged_checkins(self, *, progress: Progress = quietly) -> pd.DataFrame:
-        """The check-ins that more likely belong to a neighbour of their venue."""
+    def flagged_checkins(self, *, progress: Progress = no_progress) -> pd.DataFrame:
+        """List the check-ins that more likely belong to a neighbour of their venue.
+
+        Returns
+        -------
+        The columns of `checkins`, with `venue_id` and its `own_probability`, and the likelier
+        `other_venue_id` and its `other_probability`.
+        """
         self.person.require(Role.REVIEWER)
-        return neighbourhood.flagged_checkins(self.store, self.settings.timezone, progress)
+        return areas.flagged_checkins(self.store, self.settings.timezone, progress)
 
     def labels(self) -> gpd.GeoDataFrame:
-        """The labels that count, as a feature per shape."""
-        return exchange.as_features(revisions.current_labels(self.store))
+        """List the current labels, as one feature per shape.
+
+        Returns
+        -------
+        A table with `venue_id`, `role`, `geometry`, `shape_source`, `picked`, `labelled_by` and
+        `labelled_at`.
+        """
+        return label_files.as_features(revisions.current_labels(self.store))
+
+    def export_labels(self, file: PathLike) -> None:
+        """Write `labels` to a file, in the format that the ending of its name stands for."""
+        write_table(self.labels(), Path(file))
+
+    def data_caveats(self) -> list[str]:
+        """List what must be said beside any of the figures, such as that the data is simulated."""
+        return training.data_caveats(self.store)
 
     # Training
 
     def sweep(self) -> pd.DataFrame:
-        """A row per labelled venue and grid cell."""
-        return load_truth(self.store, self.settings.recipe()).sweep_table()
+        """Cluster every labelled venue's check-ins at every MinPts and Eps of the grid.
+
+        Returns
+        -------
+        A row per venue and cell, with `venue_id`, `eps_m`, `min_pts`, the dominant cluster's `lat`,
+        `lon` and `cluster_size`, and its verdict: `distance_m`, `same_block` and `accurate`.
+
+        Examples
+        --------
+        >>> len(workspace.sweep())
+        3000
+        """
+        return load_truth(self.store, self.settings.for_training()).sweep_table()
 
     def train(
         self,
         *,
+        folds: int | EllipsisType | None = ...,
+        seed: int | EllipsisType = ...,
+        radius_m: float | EllipsisType = ...,
+        since: date | str | EllipsisType | None = ...,
+        until: date | str | EllipsisType | None = ...,
+        threshold: float | EllipsisType | None = ...,
+        eps_m: Sequence[float] | EllipsisType = ...,
+        min_pts: Sequence[int] | EllipsisType = ...,
+        features: Sequence[str] | EllipsisType = ...,
+        feature_columns: Sequence[str] | EllipsisType = ...,
+        trees: int | EllipsisType = ...,
+        min_leaf: int | EllipsisType = ...,
         min_accuracy: float | None = None,
         max_worse: float | None = None,
         note: str = "",
-        progress: Progress = quietly,
-        **changes: Any,
+        progress: Progress = no_progress,
     ) -> Report:
-        """Fit and evaluate every method, and store the run. `changes` overrule settings.toml.
+        """Fit and evaluate every method, and store the run.
 
-        A run whose shipped pins miss a target is stored too, but `apply` passes over it.
+        A setting that is left as `...` comes from settings.toml.
+
+        Parameters
+        ----------
+        folds
+            Hold out each of this many folds in turn. With None, hold out the test split.
+        seed
+            The seed of the folds and of the methods.
+        radius_m
+            How near the venue an accurate pin is.
+        since, until
+            The first and last day of the check-ins to use, in UTC.
+        threshold
+            Move a pin only if better is likelier than worse by this much.
+        eps_m, min_pts
+            The grid that DBSCAN is swept over.
+        features, feature_columns
+            The groups of features, and further columns of the venue files, to learn from.
+        trees, min_leaf
+            The number of trees in a forest, and the fewest venues in a leaf.
+        min_accuracy, max_worse
+            Targets for the shipped pins, as shares. A run that misses one is stored, but is not
+            put in use.
+        note
+            A note to keep with the run.
+
+        Returns
+        -------
+        The run's `Report`.
+
+        Examples
+        --------
+        >>> report = workspace.train(folds=2, trees=5, note="Fewer trees")
+        >>> report.run, report.methods["median"].accuracy
+        ('2', 1.0)
         """
         self.person.require(Role.ENGINEER)
-        recipe = self.settings.recipe(**changes)
-        targets = {"min_accuracy": min_accuracy, "max_worse": max_worse}
+        given = {
+            "folds": folds,
+            "seed": seed,
+            "radius_m": radius_m,
+            "since": since,
+            "until": until,
+            "threshold": threshold,
+            "eps_m": eps_m,
+            "min_pts": min_pts,
+            "features": features,
+            "feature_columns": feature_columns,
+            "trees": trees,
+            "min_leaf": min_leaf,
+        }
+        changes = {name: value for name, value in given.items() if value is not ...}
         run = training.train_run(
-            self.store, recipe, self.person.name, progress, hold_rule=self.hold_rule, **targets
+            self.store,
+            self.settings.for_training(**changes),
+            self.person.name,
+            progress,
+            hold_rule=HoldRule.of(self.settings),
+            min_accuracy=min_accuracy,
+            max_worse=max_worse,
         )
         registry.set_note(self.store, run, note)
         return run.record.report
 
     def runs(self) -> pd.DataFrame:
-        """A row per run, the newest first."""
+        """List the runs, the newest first.
+
+        Returns
+        -------
+        A table indexed by `run`, with `in_use`, `at`, `author`, `method`, `note`, `missed_targets`,
+        what has `changed_since`, and the shipped pins' `venues`, `accuracy`, `better` and `worse`.
+        """
         return registry.run_table(self.store)
 
     def run(self, run: RunId = None) -> Run:
-        """A stored run; by default, the latest."""
+        """Find a stored run; by default, the latest."""
         return find_run(self.store, run)
 
     def report(self, run: RunId = None) -> Report:
-        """A run's report, with a note if the data has changed since."""
+        """Give a run's `Report`, with a note if the data has changed; by default, the latest's.
+
+        Examples
+        --------
+        >>> workspace.report(1).table().loc["median", "venues"].item()
+        30
+        """
         stored = self.run(run)
         changed = registry.changed_since(stored, registry.fingerprints(self.store))
         notes = [f"The {what} have changed since run {stored.id}." for what in changed]
         return stored.record.report.model_copy(update={"notes": stored.record.report.notes + notes})
 
-    def standing_notes(self) -> list[str]:
-        """What must be said beside any of this workspace's figures."""
-        return training.standing_notes(self.store)
-
     def slices(self, by: str, *, method: str = SHIPPED, run: RunId = None) -> pd.DataFrame:
-        """Figures for each category, chain, country and so on, the least accurate first."""
+        """Break a run's held-out figures down, with the least accurate slice first.
+
+        Parameters
+        ----------
+        by
+            `category`, `chain`, `country`, `check-ins`, `venue size`, `venue shape`, or another
+            column of the venue files.
+
+        Returns
+        -------
+        A table with `slice`, `venues`, `accuracy`, its interval's `low` and `high`, `better` and
+        `worse`.
+
+        Examples
+        --------
+        >>> sorted(workspace.slices("category").slice)
+        ['cafe', 'shop']
+        """
         return analysis.slices(self.run(run), by, method)
 
     def compare(self, first: str, second: str) -> Comparison:
-        """Each is a run (`3`), a method of the latest run (`median`), or both (`3:median`)."""
+        """Say whether two sets of held-out pins really differ in accuracy.
+
+        Parameters
+        ----------
+        first, second
+            Each is a run (`"3"`), a method of the latest run (`"median"`) or both (`"3:median"`).
+
+        Examples
+        --------
+        >>> workspace.compare("before", "median").is_real
+        True
+        """
 
         def parse(name: str) -> tuple[Run, str]:
             run, _, method = name.rpartition(":") if not name.isdigit() else (name, "", SHIPPED)
@@ -225,31 +467,75 @@ class Workspace:
 
         return analysis.compare(parse(first), parse(second))
 
-    def evaluate(self, pins_file: PathLike, **options: Any) -> Report:
-        """Score anyone's `venue_id, lat, lon` against the labels."""
-        truth = load_truth(self.store, self.settings.recipe())
-        reading = ReadOptions(**options)
+    def evaluate(
+        self,
+        pins_file: PathLike,
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str = "utf-8",
+        crs: str | None = None,
+        layer: str | None = None,
+    ) -> Report:
+        """Score anyone's `venue_id`, `lat` and `lon` against the labels.
+
+        The options are those of `import_files`.
+
+        Returns
+        -------
+        A `Report` with the methods `before` and `pins`.
+
+        Examples
+        --------
+        >>> list(workspace.evaluate("geocoded.csv").methods)
+        ['before', 'pins']
+        """
+        truth = load_truth(self.store, self.settings.for_training())
+        options = ReadOptions(columns=columns or {}, encoding=encoding, crs=crs, layer=layer)
         return external_pins.evaluate_file(
-            self.store, truth, Path(pins_file), reading, self.standing_notes()
+            self.store, truth, Path(pins_file), options, self.data_caveats()
         )
 
     def set_note(self, run: RunId, note: str) -> None:
+        """Replace the note that is kept with a run."""
         self.person.require(Role.ENGINEER)
         registry.set_note(self.store, self.run(run), note)
 
     def promote(self, run: RunId) -> None:
-        """Have `apply` use this run, whatever is trained later."""
+        """Put a run in use, whatever is trained later."""
         self.person.require(Role.ENGINEER)
         registry.promote(self.store, self.run(run), self.person.name)
 
     def roll_back(self) -> Run:
+        """Go back to the run that was in use before the present one, and return it.
+
+        Examples
+        --------
+        >>> workspace.promote(1)
+        >>> workspace.roll_back().id
+        '2'
+        """
         self.person.require(Role.ENGINEER)
         return registry.roll_back(self.store, self.person.name)
 
     def run_in_use(self) -> Run:
+        """Find the promoted run or, without one, the latest that did not miss its targets."""
         return registry.run_in_use(self.store)
 
-    # Data out
+    def export_report(self, file: PathLike, run: RunId = None) -> None:
+        """Write a run's report as one self-contained HTML page."""
+        page = html_report.render(self.run(run), self.report(run), basemap.BaseMap.of(self.store))
+        with atomic_write(Path(file)) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def export_tables(self, folder: PathLike, run: RunId = None) -> None:
+        """Write a run's synthesized `train`, `validation` and `test` tables, as Parquet files."""
+        tables = analysis.synthesized_tables(self.run(run))
+        with explaining_disk_errors(Path(folder)):
+            Path(folder).mkdir(exist_ok=True)
+        for split, table in tables.items():
+            write_table(table, Path(folder, f"{split}.parquet"))
+
+    # Applying and reviewing
 
     def apply(
         self,
@@ -258,9 +544,31 @@ class Workspace:
         run: RunId = None,
         only: Only | None = None,
         scheduler: str | None = None,
-        progress: Progress = quietly,
+        progress: Progress = no_progress,
     ) -> pd.DataFrame:
-        """A pin for every venue: those that ship, or a named method's own, unchecked."""
+        """Give every venue the pin that a release would ship now.
+
+        Parameters
+        ----------
+        method
+            Give this method's own pins instead, which no gate, label or decision has touched.
+        run
+            By default, the run in use.
+        only
+            Keep just the pins that are `changed` from the live pins, or just the `accepted` ones.
+        scheduler
+            The address of a Dask scheduler to work on.
+
+        Returns
+        -------
+        A row per venue, with `venue_id` and the [columns of an export](reviewing.md#exports).
+
+        Examples
+        --------
+        >>> pins = workspace.apply()
+        >>> list(pins)[:7]
+        ['venue_id', 'lat', 'lon', 'before_lat', 'before_lon', 'moved_m', 'reason']
+        """
         self.person.require(Role.REVIEWER)
         if only and method != SHIPPED:
             raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
@@ -271,24 +579,37 @@ class Workspace:
         return shipping.export_method(self.store, stored, method, folder).reset_index()
 
     def notes_on_pins(self, run: RunId = None) -> list[str]:
-        """What to know about the pins that `apply` gives with a run."""
+        """List what to know about the pins that `apply` gives with a run."""
         stored = self.run_in_use() if run is None else self.run(run)
         return [*self.report(stored.id).notes, *filter(None, [refit_note(stored)])]
 
     def review(self) -> ReviewSession:
-        """Start deciding the pins of the run in use."""
+        """Start deciding the pins of the run in use.
+
+        Examples
+        --------
+        >>> review = workspace.review()
+        >>> review.reject("v30", "That is the car park")
+        >>> review.undo()
+        ['v30']
+        """
         return ReviewSession(self, cache(lambda: self._shipping(self.run_in_use())))
 
     def duplicates(self) -> pd.DataFrame:
-        """The pairs of venues with like names on the same spot that nobody has decided yet."""
+        """List the pairs of venues with like names on the same spot that nobody has decided yet.
+
+        Returns
+        -------
+        A table with `venue_id`, `name`, `other_venue_id`, `other_name` and `apart_m`.
+        """
         self.person.require(Role.REVIEWER)
         settled, _ = self._shipping(self.run_in_use()).current()
         return duplicates.likely_duplicates(self.store, settled)
 
-    # Releases
+    # Releasing
 
     def preview_release(
-        self, *, scheduler: str | None = None, progress: Progress = quietly
+        self, *, scheduler: str | None = None, progress: Progress = no_progress
     ) -> ReleasePreview:
         """Say what a release would change, without making one."""
         self.person.require(Role.REVIEWER)
@@ -302,34 +623,41 @@ class Workspace:
         note: str = "",
         as_previewed: ReleasePreview | None = None,
         scheduler: str | None = None,
-        progress: Progress = quietly,
+        progress: Progress = no_progress,
     ) -> Release:
-        """Freeze the pins that ship, and make them the live pins."""
+        """Freeze the pins that ship as a numbered release, and make them the live pins.
+
+        Parameters
+        ----------
+        output
+            A file for every venue's pin, in the columns of `apply`.
+        delta
+            A file for just the pins that differ from the live pins.
+        as_previewed
+            Refuse if what ships is no longer what this preview showed.
+
+        Examples
+        --------
+        >>> workspace.release("release.csv", delta="delta.csv", note="January").number
+        1
+        """
         self.person.require(Role.REVIEWER)
-        output, delta = (Path(file) if file else None for file in (output, delta))
-        for file in filter(None, [output, delta]):
-            check_output(file)
-            if file.is_dir():
-                raise WorkbenchError(f"Cannot write {file}: it is a folder.")
-        if output and delta and output.resolve() == delta.resolve():
-            raise WorkbenchError(f"The release and its delta cannot both be written to {output}.")
+        files = releasing.ReleaseFiles.checked(output, delta)
         ships = self._shipping(self.run_in_use(), scheduler, progress)
-        return releasing.release(
-            self.store,
-            ships,
-            self.person.name,
-            note,
-            output=output,
-            delta=delta,
-            as_previewed=as_previewed,
-        )
+        return releasing.release(self.store, ships, self.person.name, note, files, as_previewed)
 
     def releases(self) -> pd.DataFrame:
-        """A row per release, the newest first."""
+        """List the releases, the newest first.
+
+        Returns
+        -------
+        A table indexed by `release`, with `at`, `author`, `run`, `note`, and how many `venues` it
+        has, how many pins `changed` and how many moves were `held`.
+        """
         return releasing.release_table(self.store)
 
     def released_pins(self, release: int, *, only_delta: bool = False) -> pd.DataFrame:
-        """A release's pins, the same for ever, in the columns of `apply`."""
+        """Give a release's pins, or just its delta, in the columns of `apply`."""
         self.person.require(Role.REVIEWER)
         pins = releases.read(self.store, releases.find(self.store, int(release)).number)
         return (pins[venue_pins.is_changed(pins)] if only_delta else pins).reset_index()
@@ -338,12 +666,21 @@ class Workspace:
         self, release: int, file: PathLike, *, delta: PathLike | None = None
     ) -> None:
         """Write a release again, and its delta too if a file is named for it."""
-        write_table(self.released_pins(release), Path(file))
-        if delta:
-            write_table(self.released_pins(release, only_delta=True), Path(delta))
+        releasing.ReleaseFiles.checked(file, delta).write(self.released_pins(release))
 
     def history(self, venue_id: str) -> pd.DataFrame:
-        """Each pin that a venue has had, oldest first, with why, who and when."""
+        """List each pin that a venue has had, oldest first.
+
+        Returns
+        -------
+        A table with `at`, the import or release that was its `source`, the `release`'s number,
+        `lat`, `lon`, `origin`, `reason`, `author` and `comment`.
+
+        Examples
+        --------
+        >>> workspace.history("v00").source.tolist()
+        ['release 1']
+        """
         self.person.require(Role.REVIEWER)
         history = venue_pins.history(self.store, venue_id)
         if history.empty and venues.file_pins(self.store, [venue_id]).empty:
@@ -351,35 +688,16 @@ class Workspace:
         return history
 
     def revert(self, venue_id: str, to: int, *, comment: str = "") -> None:
-        """Have the next release ship the pin that a venue had in the release `to`."""
+        """Have the next release ship the pin that a venue had in the release numbered `to`.
+
+        Examples
+        --------
+        >>> workspace.revert("v00", to=1)
+        """
         self.review().revert(venue_id, int(to), comment)
 
     def _shipping(
-        self, run: Run, scheduler: str | None = None, progress: Progress = quietly
+        self, run: Run, scheduler: str | None = None, progress: Progress = no_progress
     ) -> Shipping:
         folder = applying.apply_run(self.store, run, SHIPPED, scheduler, progress)
-        return Shipping(self.store, run, folder, self.hold_rule)
-
-    # Files out
-
-    def export_report(self, file: PathLike, run: RunId = None) -> None:
-        """Write a run's report as one self-contained HTML page."""
-        page = html_report.render(self.run(run), self.report(run), basemap.BaseMap.of(self.store))
-        with replacing(Path(file)) as draft:
-            draft.write_text(page, encoding="utf-8")
-
-    def export_tables(self, folder: PathLike, run: RunId = None) -> None:
-        """Write the synthesized `train`, `validation` and `test` tables, as Parquet."""
-        tables = analysis.synthesized_tables(self.run(run))
-        with explaining_disk_errors(Path(folder)):
-            Path(folder).mkdir(exist_ok=True)
-        for split, table in tables.items():
-            write_table(table, Path(folder, f"{split}.parquet"))
-
-    def export_labels(self, file: PathLike) -> None:
-        write_table(self.labels(), Path(file))
-
-    def backup(self, folder: PathLike) -> None:
-        """Copy the workspace, consistently, while others go on working in it."""
-        self.person.require(Role.ENGINEER)
-        backup.copy_workspace(self.store, Path(folder).absolute())
+        return Shipping(self.store, run, folder, HoldRule.of(self.settings))

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests import town
 from tests.browser.driver import Server, free_port, wait_for_port
-from workbench.desk import Desk
+from workbench.labeling.session import LabelingSession
 
 ROLES = """
 annotators = ["*@example.org"]
@@ -71,7 +71,7 @@ def test_logging_in_and_out_through_a_real_provider(trained, provider, visit, tm
         expect(menu_of(reviewer)).to_have_count(6)
         reviewer.go("?venue=v31").click(*town.label_of("v31").venue.centroid.coords[0])
         reviewer.press("Enter")
-        assert Desk(trained).standing("v31").counts.author == "reviewer@example.org"
+        assert LabelingSession(trained).label_state("v31").current.author == "reviewer@example.org"
 
         first_tab = reviewer.page
         reviewer.new_tab()

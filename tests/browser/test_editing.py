@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 from tests import town
 from tests.browser.driver import Server
 from workbench import Workspace
-from workbench.desk import Desk
-from workbench.truth.drafts import Draft
-from workbench.truth.label import Label, overlap
+from workbench.labeling.drafts import Draft
+from workbench.labeling.label import Label, overlap
+from workbench.labeling.session import LabelingSession
 
 HOSTILE = "<img src=x onerror=alert(1)> {{ 7*7 }} **bold** [a](b) :red[x]"
 
@@ -50,7 +50,7 @@ def open_venue(server, visit, request):
 
 
 def saved(workspace, venue_id):
-    return Desk(workspace).standing(venue_id).counts.label
+    return LabelingSession(workspace).label_state(venue_id).current.label
 
 
 def test_a_click_and_enter_label_a_venue(open_venue, shared):
@@ -73,7 +73,7 @@ def test_in_a_shared_building_one_drag_cuts_the_venues_part(open_venue, shared):
 
 def test_a_neighbours_block_is_offered(open_venue, shared):
     theirs = town.box(203, 3, 297, 97)
-    Desk(shared).save(Draft("v05", Label(town.label_of("v05").venue, theirs)))
+    LabelingSession(shared).save(Draft("v05", Label(town.label_of("v05").venue, theirs)))
     person = open_venue("v04")
     person.click(*person.spot(15, 15))
     person.press("g")
@@ -123,7 +123,7 @@ def test_holes_and_parts_survive_an_edit(open_venue, shared):
     venue = original.venue.difference(town.box(120, 120, 130, 130)).union(
         town.box(150, 160, 170, 180)
     )
-    Desk(shared).save(Draft("v10", Label(venue, original.block)))
+    LabelingSession(shared).save(Draft("v10", Label(venue, original.block)))
     person = open_venue("v10")
     person.drag(town.at(170, 180), town.at(175, 185))
     person.press("Enter")
@@ -140,18 +140,18 @@ def test_a_refused_label_stays_on_the_map_with_the_reason(open_venue, shared):
     person.press("Enter")
     person.map_says("crosses itself. Move a corner to untangle it. The block shape is missing.")
     assert (person.venue_id, len(person.work["venue"][0][0])) == ("v12", 4)
-    assert Desk(shared).standing("v12").history == ()
+    assert LabelingSession(shared).label_state("v12").history == ()
 
 
 def test_skip_go_back_search_and_restore_by_keys(open_venue, shared):
-    desk, first = Desk(shared), town.label_of("v16")
-    desk.save(Draft("v16", first))
-    desk.save(Draft("v16", Label(town.box(10, 210, 20, 220), first.block)))
+    session, first = LabelingSession(shared), town.label_of("v16")
+    session.save(Draft("v16", first))
+    session.save(Draft("v16", Label(town.box(10, 210, 20, 220), first.block)))
 
     person = open_venue("v14")
     person.look()
     person.press("s", "2")
-    assert desk.standing("v14").history[0].note == "can't find"
+    assert session.label_state("v14").history[0].note == "can't find"
     person.press("ArrowLeft")
     assert person.venue_id == "v14"
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests import town
 from workbench import geo
-from workbench.desk import Desk
+from workbench.labeling.session import LabelingSession
 
 
 def metres_apart(rings, shape):
@@ -26,7 +26,7 @@ def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
     person.map.get_by_role("button", name="Save").click()
     person.map_says(f"Saved Place {venue_id}")
     assert person.venue_id != venue_id
-    assert Desk(labelled).standing(venue_id).counts.author == "first"
+    assert LabelingSession(labelled).label_state(venue_id).current.author == "first"
 
     server.kill()
     server.start()

@@ -6,11 +6,11 @@ from playwright.sync_api import expect
 
 from tests import town
 from tests.catalogue import moves_of
-from workbench.review.moves import Filter
+from workbench.review.moves import MoveFilter
 
 
 def in_order(workspace, view, **wanted):
-    return Filter(**wanted).first(moves_of(workspace).table(view), 100)[0].index
+    return MoveFilter(**wanted).first(moves_of(workspace).table(view), 100)[0].index
 
 
 def at_venue(person, venue_id):

@@ -7,8 +7,8 @@ import numpy as np
 from playwright.sync_api import expect
 
 from tests import town
-from workbench.desk import Desk
-from workbench.truth.label import overlap
+from workbench.labeling.label import overlap
+from workbench.labeling.session import LabelingSession
 
 
 def spot(venue_id, x=15, y=15):
@@ -36,7 +36,7 @@ def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, 
     person.page.mouse.click(*person.pixel(*spot(venue_id, 35, 35)))
     server.start()
     assert len(person.work["sketch"]["points"]) == 2
-    assert len(Desk(unlabelled).open(venue_id).draft.sketch["points"]) == 2
+    assert len(LabelingSession(unlabelled).open(venue_id).draft.sketch["points"]) == 2
 
 
 def test_giving_ones_name_keeps_the_drawing_and_is_remembered(unlabelled, serve, visit):
@@ -49,25 +49,27 @@ def test_giving_ones_name_keeps_the_drawing_and_is_remembered(unlabelled, serve,
     person.page.reload()
     person.look()
     person.press("Enter")
-    saved = Desk(unlabelled).standing(venue_id).counts
+    saved = LabelingSession(unlabelled).label_state(venue_id).current
     assert (saved.author, saved.picked) == ("a new name", "random")
 
 
 def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, visit):
-    desk = Desk(labelled)
-    desk.send_back("v00", "Look again")  # so that the next venue comes with shapes that would save
+    session = LabelingSession(labelled)
+    session.send_back(
+        "v00", "Look again"
+    )  # so that the next venue comes with shapes that would save
     person = visit(serve(labelled), "?venue=v31")
     person.click(*spot("v31"))
     person.page.keyboard.press("Enter")
     person.press("Enter", "Enter")
     assert person.venue_id == "v00"
     person.sees("Look again")
-    assert desk.standing("v00").state == "returned"
-    assert desk.standing("v31").counts.label.venue == town.label_of("v31").venue
+    assert session.label_state("v00").state == "returned"
+    assert session.label_state("v31").current.label.venue == town.label_of("v31").venue
 
     person.look()
     person.press("Enter")
-    assert desk.standing("v00").counts.label == desk.standing("v00").history[0].label
+    assert session.label_state("v00").current.label == session.label_state("v00").history[0].label
 
 
 def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled, serve, visit):
@@ -83,7 +85,10 @@ def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled
     first.press("Enter")
     second.press("Enter")
     second.map_says("first changed it too")
-    assert [r.author for r in Desk(unlabelled).standing(venue_id).history] == ["first", "second"]
+    assert [r.author for r in LabelingSession(unlabelled).label_state(venue_id).history] == [
+        "first",
+        "second",
+    ]
 
     first.page.get_by_role("button", name="Queue").click()
     for category in ("cafe", "shop"):
@@ -93,7 +98,7 @@ def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled
 
 def test_a_blind_second_opinion_goes_to_a_reviewer(unlabelled, serve, visit):
     (unlabelled.path / "settings.toml").write_text("second_opinion_share = 1")
-    server, desk = serve(unlabelled), Desk(unlabelled)
+    server, session = serve(unlabelled), LabelingSession(unlabelled)
     first = visit(server, name="first")
     for venue_id in ("v00", "v10"):
         first.go(f"?venue={venue_id}").click(*spot(venue_id))
@@ -109,7 +114,7 @@ def test_a_blind_second_opinion_goes_to_a_reviewer(unlabelled, serve, visit):
     reviewer = visit(server, "disputes?venue=v00", name="third")
     reviewer.sees("First: first. Second: second. 2 waiting.")
     reviewer.wait_for_map().press("2", "Enter")
-    assert overlap(desk.standing("v00").counts.label.venue, town.box(10, 10, 18, 40)) > 0.9
+    assert overlap(session.label_state("v00").current.label.venue, town.box(10, 10, 18, 40)) > 0.9
 
     assert reviewer.venue_id == "v10"
     reviewer.press("k")
@@ -117,7 +122,7 @@ def test_a_blind_second_opinion_goes_to_a_reviewer(unlabelled, serve, visit):
     reviewer.look()
     reviewer.map.get_by_role("button", name="Return").click()
     reviewer.sees("No disputes")
-    assert desk.standing("v10").history[-1].note == "Wrong shop"
+    assert session.label_state("v10").history[-1].note == "Wrong shop"
 
     reviewer.menu("Progress")
     reviewer.sees("1 of 32")

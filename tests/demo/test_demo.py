@@ -6,10 +6,10 @@ from workbench import geo
 from workbench.demo.city import helsinki
 from workbench.demo.setup import set_up_demo
 from workbench.demo.simulator import simulate_checkins
-from workbench.desk import Desk
-from workbench.truth.drafts import Draft
-from workbench.truth.label import Label
-from workbench.workers import quietly
+from workbench.labeling.drafts import Draft
+from workbench.labeling.label import Label
+from workbench.labeling.session import LabelingSession
+from workbench.workers import no_progress
 
 
 def test_the_simulator_is_seeded():
@@ -34,13 +34,13 @@ def test_the_demo_is_trained_says_it_is_simulated_and_keeps_what_was_drawn(demo)
     assert "simulated" in report.notes[0]
     assert report.methods["shipped"].accuracy > report.methods["before"].accuracy + 0.2
 
-    desk, city = Desk(demo), helsinki()
+    desk, city = LabelingSession(demo), helsinki()
     venue_id = desk.next_venue()
     desk.save(
         Draft(venue_id, Label(city.shapes("venue")[venue_id], city.shapes("block")[venue_id]))
     )
     drawn = demo.holdings()
-    set_up_demo(demo, quietly)
+    set_up_demo(demo, no_progress)
     assert demo.holdings() == drawn
 
 

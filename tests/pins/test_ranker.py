@@ -30,7 +30,7 @@ def test_confidence_means_what_it_says(demo):
 
 
 def test_map_features_agree_with_shapely(demo):
-    batch = load_truth(demo.store, demo.settings.recipe()).batch.take(np.arange(0, 400, 10))
+    batch = load_truth(demo.store, demo.settings.for_training()).batch.take(np.arange(0, 400, 10))
     table = batch.derive(find_candidates)[:, BEFORE + 1 :]
     same_block, agreed = FEATURES.index("mode_same_block"), []
     for row, lat, lon in zip(table, *batch.checkins.median, strict=True):

@@ -7,9 +7,9 @@ from sklearn.tree import DecisionTreeRegressor
 
 from tests import town
 from workbench import WorkbenchError, Workspace
-from workbench.evaluation.splits import deal
+from workbench.evaluation.splits import assign_groups
+from workbench.labeling.label import Label
 from workbench.pins.batch import grid
-from workbench.truth.label import Label
 
 METHODS = [
     "before",
@@ -78,7 +78,7 @@ def test_the_same_data_and_seed_give_the_same_run_whatever_the_order_and_dialect
 def test_held_out_labels_change_no_evaluated_pin_and_no_choice(labelled, folds):
     labelled.train(folds=folds)
     first = labelled.run()
-    part = deal(first.labels.group, [1, 1, 1], seed=0)
+    part = assign_groups(first.labels.group, [1, 1, 1], seed=0)
     held_out = first.labels[part == 0 if folds else first.labels.split == "test"]
     moved = {
         venue_id: Label(town.box(*np.add(town.corner_of(venue_id) * 2, [0, 75, 5, 80])), block)
@@ -136,7 +136,7 @@ def test_180_000_check_ins_at_one_venue(workspace, spread):
 
 def test_the_grid_and_the_radius_are_settings(labelled):
     (labelled.path / "settings.toml").write_text("eps_m = [12]\nmin_pts = [3]\nradius_m = 500")
-    assert grid(labelled.settings.recipe()).to_numpy().tolist() == [[12, 3]]
+    assert grid(labelled.settings.for_training()).to_numpy().tolist() == [[12, 3]]
     assert labelled.train().methods["before"].within_radius == 1
     (labelled.path / "settings.toml").write_text(f"eps_m = {list(range(1, 300))}")
     with pytest.raises(WorkbenchError, match="2,990 cells"):

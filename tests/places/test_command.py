@@ -5,7 +5,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from tests.places import market
 from workbench import WorkbenchError
-from workbench.data.reading.options import ReadOptions
+from workbench.files.reading.options import ReadOptions
 from workbench.places import FACTORS, baselines, rank_files
 from workbench.places.model.position import estimate_spread_m
 from workbench.places.model.preprocessing import preprocess

@@ -7,11 +7,11 @@ import pytest
 from tests import town
 from tests.catalogue import centre, moves_of, pins, visits
 from workbench import WorkbenchError
-from workbench.data.export import write_table
-from workbench.desk import Desk
+from workbench.files.writing import write_table
+from workbench.labeling.label import Label
+from workbench.labeling.session import LabelingSession
 from workbench.review.case import Case
-from workbench.review.moves import Filter
-from workbench.truth.label import Label
+from workbench.review.moves import MoveFilter
 
 
 def test_decisions_are_honoured_undone_in_turn_and_change_no_figure(catalogue):
@@ -60,13 +60,13 @@ def test_a_move_that_its_label_calls_worse_never_ships_even_if_accepted(catalogu
 
     assert pins(catalogue).loc["u01", ["moved_m", "reason"]].tolist() == [0, "worse by its label"]
     assert pins(catalogue, only="accepted").empty
-    stopped = Filter("all", verdict=("worse",)).first(moves.table("shipping"), 9)[0]
+    stopped = MoveFilter("all", verdict=("worse",)).first(moves.table("shipping"), 9)[0]
     assert stopped.index.tolist() == ["u01"]
     with pytest.raises(WorkbenchError, match="cannot ship"):
         review.place("u01", *town.at(0, 0)[::-1])
 
     review.return_label("u01")
-    assert Desk(catalogue).next_venue() == "u01"
+    assert LabelingSession(catalogue).next_venue() == "u01"
     review.undo()
     assert pins(catalogue).loc["u01", ["moved_m", "decision"]].tolist() == [0, "accepted"]
 
@@ -74,18 +74,18 @@ def test_a_move_that_its_label_calls_worse_never_ships_even_if_accepted(catalogu
 def test_bulk_accept_takes_the_filters_undecided_moves_and_is_one_undo(catalogue):
     review = catalogue.review()
     review.reject("u01")
-    assert review.accept_all(Filter(verdict=("no label",))) == 15
+    assert review.accept_all(MoveFilter(verdict=("no label",))) == 15
     assert pins(catalogue).decision.value_counts().to_dict() == {"accepted": 15, "rejected": 1}
     assert len(review.undo()) == 15
-    assert review.accept_all(Filter(least_moved_m=10_000)) == 0
+    assert review.accept_all(MoveFilter(least_moved_m=10_000)) == 0
 
 
 def test_the_evaluation_lists_broken_pins_first_and_names_each_failure(demo):
     table = moves_of(demo).table("evaluation")
-    first, total = Filter().first(table, table.broken.sum())
+    first, total = MoveFilter().first(table, table.broken.sum())
     assert (total, first.broken.all()) == (418, True)
     assert table.cause.isna().equals(table.accurate)
-    longest, _ = Filter(verdict=("better",), confidence=(0.9, 1), order="longest move").first(
+    longest, _ = MoveFilter(verdict=("better",), confidence=(0.9, 1), order="longest move").first(
         table, 3
     )
     assert (

@@ -5,7 +5,7 @@ import pytest
 
 from tests import town
 from tests.catalogue import centre, pin_at, pins, venues
-from workbench.data.export import write_table
+from workbench.files.writing import write_table
 
 
 def imported(workspace):

@@ -7,17 +7,19 @@ import shapely
 from tests import town
 from tests.catalogue import centre, distance_m, pin_at, pins, visits
 from workbench import WorkbenchError
-from workbench.desk import Desk
-from workbench.review.moves import Filter
-from workbench.truth.drafts import Draft
-from workbench.truth.label import Label
+from workbench.labeling.drafts import Draft
+from workbench.labeling.label import Label
+from workbench.labeling.session import LabelingSession
+from workbench.review.moves import MoveFilter
 
 
 def draw(workspace, venue_id, x, y):
     """Label a venue as a 10 m square around a spot."""
     west, south = x // 100 * 100, y // 100 * 100
     block = town.box(west, south, west + 100, south + 100)
-    Desk(workspace).save(Draft(venue_id, Label(town.box(x - 5, y - 5, x + 5, y + 5), block)))
+    LabelingSession(workspace).save(
+        Draft(venue_id, Label(town.box(x - 5, y - 5, x + 5, y + 5), block))
+    )
 
 
 def shift(workspace, venue_id, east_m):
@@ -60,11 +62,11 @@ def test_long_moves_are_held_unless_a_label_or_a_reviewer_vouches_for_them(catal
     assert catalogue.report().held == 8
 
     review = catalogue.review()
-    assert review.accept_all(Filter(least_moved_m=300)) == 8  # the labelled ones
+    assert review.accept_all(MoveFilter(least_moved_m=300)) == 8  # the labelled ones
     review.accept("u03", "Checked")
     shift(catalogue, "u03", 9)
     assert pins(catalogue).moved_m["u03"] == pytest.approx(400, abs=4)
-    assert catalogue.review().accept_all(Filter("held")) == 7
+    assert catalogue.review().accept_all(MoveFilter("held")) == 7
 
 
 def test_a_rejection_holds_when_the_pin_shifts_and_a_different_move_is_held(catalogue):
@@ -107,7 +109,9 @@ def test_a_move_that_a_label_stopped_is_held_when_the_label_goes(catalogue, retr
     with pytest.raises(WorkbenchError, match="cannot ship"):
         review.accept("u01")
 
-    review.return_label("u01") if retract == "return" else Desk(catalogue).withdraw("u01")
+    review.return_label("u01") if retract == "return" else LabelingSession(catalogue).withdraw(
+        "u01"
+    )
     assert pins(catalogue).loc["u01", ["moved_m", "held_because"]].tolist() == [0, "label returned"]
     assert pins(catalogue, only="accepted").empty
     review.accept("u01")
@@ -134,7 +138,7 @@ def test_a_venue_that_its_file_calls_closed_is_not_moved(catalogue, column, clos
 
 
 def test_a_venue_that_an_annotator_calls_closed_is_not_moved_until_it_is_labelled(catalogue):
-    Desk(catalogue).skip(Draft("u01"), "closed")
+    LabelingSession(catalogue).skip(Draft("u01"), "closed")
     assert pins(catalogue).loc["u01", ["closed", "moved_m"]].tolist() == [True, 0]
     draw(catalogue, "u01", *centre("u01"))
     assert pins(catalogue).moved_m["u01"] > 90

@@ -5,9 +5,9 @@ import pytest
 from tests import town
 from tests.catalogue import LABELLED, UNLABELLED, centre, moves_of, pin_at, pins, venues, visits
 from workbench import WorkbenchError, Workspace
-from workbench.data.export import write_table
+from workbench.files.writing import write_table
 from workbench.people import Person, Role
-from workbench.review.moves import Filter
+from workbench.review.moves import MoveFilter
 
 
 def read(file):
@@ -42,7 +42,7 @@ def test_twelve_months(catalogue, tmp_path):
 
         review = catalogue.review()
         review.reject(some(3), "No")
-        review.accept_all(Filter("held", most_moved_m=rng.uniform(200, 900)))
+        review.accept_all(MoveFilter("held", most_moved_m=rng.uniform(200, 900)))
         placed = rng.choice(UNLABELLED)
         review.place(placed, *town.at(*sites[placed])[::-1])
         if month % 3 == 0:
@@ -83,7 +83,7 @@ def test_the_preview_is_what_the_release_does_and_review_then_lists_only_the_hel
         "Seen on foot",
     ]
     listed = moves_of(catalogue).table("shipping")
-    assert listed[Filter().passes(listed)].held_because.tolist() == ["long move"] * 8
+    assert listed[MoveFilter().passes(listed)].held_because.tolist() == ["long move"] * 8
     with pytest.raises(WorkbenchError, match="changed since you looked"):
         catalogue.release(as_previewed=preview)
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests import town
 from workbench import WorkbenchError
-from workbench.data.export import write_table
+from workbench.files.writing import write_table
 
 
 def test_every_venue_gets_a_row_and_new_kinds_of_venue_work(trained, write):

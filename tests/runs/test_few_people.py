@@ -5,7 +5,7 @@ import pytest
 
 from tests import town
 from tests.catalogue import centre, distance_m, pin_at, pins, visits
-from workbench.truth.label import Label
+from workbench.labeling.label import Label
 
 HOME = 2050, 2050
 

@@ -9,11 +9,11 @@ import sklearn
 from tests import town
 from tests.catalogue import moves_of
 from workbench import WorkbenchError
-from workbench.desk import Desk
-from workbench.jobs import Job
-from workbench.runs import fitted_methods
-from workbench.truth.label import Label
-from workbench.truth.queue import Narrowing
+from workbench.labeling.label import Label
+from workbench.labeling.queue import QueueFilter
+from workbench.labeling.session import LabelingSession
+from workbench.runs import applying, fitted_methods
+from workbench.ui.background_jobs import BackgroundJob
 
 
 def test_rolling_back_returns_to_the_run_that_was_in_use(catalogue):
@@ -49,7 +49,8 @@ def test_under_other_feature_code_a_run_is_refitted_from_what_it_froze(trained, 
     town.add(trained, "venues", town.venues().assign(category="zoo"))
     pins = trained.apply(method="forest")
 
-    monkeypatch.setattr(fitted_methods, "feature_version", lambda: "another")
+    for module in (fitted_methods, applying):
+        monkeypatch.setattr(module, "feature_version", lambda: "another")
     (trained.run().folder / "methods" / "forest.skops").write_text("of no use to other code")
     pd.testing.assert_frame_equal(trained.apply(method="forest"), pins, check_exact=True)
     (refitted,) = trained.path.glob("cache/refitted/1/another*/forest/forest.parquet")
@@ -148,10 +149,10 @@ def test_targeted_labels_train_but_are_not_in_the_headline(labelled):
 
 def test_the_second_queue_order_starts_with_the_least_sure_venue(demo):
     unlabelled = moves_of(demo).shipping.model.drop(demo.labels().venue_id)
-    desk = Desk(demo)
-    venue_id = desk.next_venue(Narrowing(least_sure_first=True))
+    session = LabelingSession(demo)
+    venue_id = session.next_venue(QueueFilter(least_sure_first=True))
     assert venue_id == unlabelled.confidence.idxmin()
-    assert desk.open(venue_id).draft.task == "uncertain"
+    assert session.open(venue_id).draft.task == "uncertain"
 
 
 def test_a_relocated_venue_is_flagged_and_queued_once(labelled):
@@ -166,25 +167,25 @@ def test_a_relocated_venue_is_flagged_and_queued_once(labelled):
     )
     labelled.train()
     assert labelled.apply().query("relocated").venue_id.tolist() == ["v00"]
-    desk = Desk(labelled)
-    sheet = desk.open(desk.next_venue())
-    assert (sheet.draft.venue_id, sheet.may_have_relocated) == ("v00", True)
-    desk.save(sheet.draft)
+    session = LabelingSession(labelled)
+    venue_view = session.open(session.next_venue())
+    assert (venue_view.draft.venue_id, venue_view.may_have_relocated) == ("v00", True)
+    session.save(venue_view.draft)
     labelled.train()
-    assert desk.next_venue() != "v00"
+    assert session.next_venue() != "v00"
 
 
 def test_a_background_job_can_be_cancelled_and_started_again(labelled):
     def wait():
-        while (status := Job(labelled, "train").status()).is_active:
+        while (status := BackgroundJob(labelled, "train").status()).is_active:
             time.sleep(0.1)
         return status.state
 
-    job = Job(labelled, "train")
+    job = BackgroundJob(labelled, "train")
     job.start()
     with pytest.raises(WorkbenchError, match="running already"):
         job.start()
     job.cancel()
     assert (wait(), len(labelled.runs())) == ("cancelled", 0)
     job.start(seed=3)
-    assert (wait(), labelled.run().record.recipe.seed) == ("finished", 3)
+    assert (wait(), labelled.run().record.settings.seed) == ("finished", 3)

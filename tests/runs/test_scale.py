@@ -20,7 +20,7 @@ def in_parts(demo, monkeypatch):
     """The demo, and the pins that it gave as one partition."""
     whole = demo.apply()
     shutil.rmtree(demo.path / "cache" / "pins")
-    monkeypatch.setattr("workbench.data.checkins._PARTITION_CHECKINS", 3000)
+    monkeypatch.setattr("workbench.storage.checkin_files._PARTITION_CHECKINS", 3000)
     return demo, whole
 
 
@@ -82,7 +82,7 @@ def test_a_cluster_gives_the_same_pins_even_if_a_worker_is_killed(in_parts, clus
     )
     assert workers[0].wait() != 0
 
-    shutil.rmtree(workspace.path / "cache")  # so that the census is the cluster's too
+    shutil.rmtree(workspace.path / "cache")  # so that the venue statistics is the cluster's too
     on_cluster = workspace.apply(method="forest", scheduler=address)
     shutil.rmtree(workspace.path / "cache")
     pd.testing.assert_frame_equal(on_cluster, workspace.apply(method="forest"), check_exact=True)

@@ -7,9 +7,9 @@ import pytest
 
 from tests import town
 from workbench import Workspace
-from workbench.data.store import FORMAT_VERSION
-from workbench.desk import Desk
+from workbench.labeling.session import LabelingSession
 from workbench.people import Person
+from workbench.storage.store import FORMAT_VERSION
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -31,12 +31,12 @@ def test_its_data_labels_history_and_drafts(stored):
     assert stored.checkins("v00").lat.sort_values().tolist() == pytest.approx(
         sorted(town.checkins().lat[:30]), abs=1e-9
     )
-    desk = Desk(stored)
-    history = desk.standing("v00").history
+    session = LabelingSession(stored)
+    history = session.label_state("v00").history
     assert [(r.action, r.author) for r in history] == [("label", "importer"), ("label", "first")]
     assert history[-1].label.venue.equals_exact(town.box(12, 12, 38, 38), 1e-9)
-    assert desk.standing("v30").history[0].note == "closed"
-    assert desk.open("v31").draft.label.venue.equals_exact(town.label_of("v31").venue, 1e-9)
+    assert session.label_state("v30").history[0].note == "closed"
+    assert session.open("v31").draft.label.venue.equals_exact(town.label_of("v31").venue, 1e-9)
 
 
 def test_its_run_and_decisions(stored, tmp_path):

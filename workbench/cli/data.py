@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from workbench.cli.frame import (
+from workbench.cli.root import (
     Columns,
     Crs,
     DateOrder,
@@ -15,10 +15,10 @@ from workbench.cli.frame import (
     app,
     column_mapping,
     open_workspace,
-    tell,
+    print_message,
 )
-from workbench.data.reading.options import Kind
 from workbench.errors import WorkbenchError
+from workbench.files.reading.options import Kind
 
 
 @app.command("import")
@@ -86,7 +86,7 @@ def status(context: typer.Context) -> None:
 def take_back(context: typer.Context, import_id: int) -> None:
     """Undo an import, by its number in `status`."""
     open_workspace(context).take_back(import_id)
-    tell(f"Import {import_id} was taken back.")
+    print_message(f"Import {import_id} was taken back.")
 
 
 @app.command()
@@ -95,16 +95,16 @@ def forget_user(context: typer.Context, user_id: str) -> None:
 
     The command fails if the workspace has no check-in of that user.
     """
-    from workbench.data.forgotten_users import explain_miss
+    from workbench.storage.forgotten_users import explain_miss
 
     deleted = open_workspace(context).forget_user(user_id)
     if not deleted:
         raise WorkbenchError(explain_miss(user_id))
-    tell(f"Deleted {deleted:,} check-ins.")
+    print_message(f"Deleted {deleted:,} check-ins.")
 
 
 @app.command()
 def backup(context: typer.Context, folder: Path) -> None:
     """Copy the workspace to a new folder, consistently, even while it is in use."""
     open_workspace(context).backup(folder)
-    tell(f"Copied the workspace to {folder}.")
+    print_message(f"Copied the workspace to {folder}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from workbench.cli.frame import Delta, app, open_workspace, tell, write_output
+from workbench.cli.root import Delta, app, open_workspace, print_message, write_output
 
 export = typer.Typer(
     help="Write labels, training tables, flagged check-ins or a release to a file.",
@@ -25,11 +25,11 @@ def labels(context: typer.Context, file: Path) -> None:
 def tables(
     context: typer.Context,
     folder: Path,
-    run: Annotated[str | None, Option(help="The run to export.  [default: the latest]")] = None,
+    run: Annotated[str | None, Option(help="Export this run.  [default: the latest]")] = None,
 ) -> None:
     """Write a run's train, validation and test tables into a folder."""
     open_workspace(context).export_tables(folder, run)
-    tell(f"Wrote the train, validation and test tables to {folder}.")
+    print_message(f"Wrote the train, validation and test tables to {folder}.")
 
 
 @export.command()
@@ -45,4 +45,6 @@ def flagged(context: typer.Context, file: Path) -> None:
 def release(context: typer.Context, number: int, file: Path, delta: Delta = None) -> None:
     """Write a release again, exactly as it was."""
     open_workspace(context).export_release(number, file, delta=delta)
-    tell(f"Wrote release {number} to {file}{f', and its delta to {delta}' if delta else ''}.")
+    print_message(
+        f"Wrote release {number} to {file}{f', and its delta to {delta}' if delta else ''}."
+    )

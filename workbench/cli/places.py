@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from workbench.cli.frame import (
+from workbench.cli.root import (
     Columns,
     Crs,
     DateOrder,
@@ -14,7 +14,7 @@ from workbench.cli.frame import (
     TimeFormat,
     app,
     column_mapping,
-    tell,
+    print_message,
 )
 
 
@@ -83,4 +83,4 @@ def rank(
         )
     if result.scorecard:
         typer.echo(result.scorecard)
-    tell(*result.notes)
+    print_message(*result.notes)

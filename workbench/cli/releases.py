@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from workbench.cli.frame import Delta, Json, Scheduler, app, open_workspace, tell
+from workbench.cli.root import Delta, Json, Scheduler, app, open_workspace, print_message
 from workbench.errors import WorkbenchError
 
 Comment = Annotated[str, Option(help="Say why. Exports and the history carry it.")]
@@ -39,7 +39,7 @@ def release(
                 )
             )
     typer.echo(summary)
-    tell(*workspace.notes_on_pins())
+    print_message(*workspace.notes_on_pins())
 
 
 @app.command()
@@ -67,7 +67,7 @@ def revert(
 ) -> None:
     """Ship the pin that a venue had in an earlier release again."""
     open_workspace(context).revert(venue_id, to, comment=comment)
-    tell(f"The next release ships this venue's pin of release {to} again.")
+    print_message(f"The next release ships this venue's pin of release {to} again.")
 
 
 @app.command()
@@ -78,22 +78,22 @@ def accept(
     comment: Comment = "",
 ) -> None:
     """Let the proposed moves of some venues ship, even if they are held for review."""
-    from workbench.review.moves import Filter
+    from workbench.review.moves import MoveFilter
 
     if held == bool(venue_ids):
         raise WorkbenchError("Name the venues whose moves to accept, or give --held.")
     review = open_workspace(context).review()
     if venue_ids:
         review.accept(venue_ids, comment)
-    count = len(set(venue_ids)) if venue_ids else review.accept_all(Filter("held"), comment)
-    tell(f"Moves accepted: {count:,}.")
+    count = len(set(venue_ids)) if venue_ids else review.accept_all(MoveFilter("held"), comment)
+    print_message(f"Moves accepted: {count:,}.")
 
 
 @app.command()
 def reject(context: typer.Context, venue_ids: list[str], comment: Comment = "") -> None:
     """Keep some venues' pins from moving. A move that has shipped already is taken back."""
     open_workspace(context).review().reject(venue_ids, comment)
-    tell(f"Moves rejected: {len(set(venue_ids)):,}.")
+    print_message(f"Moves rejected: {len(set(venue_ids)):,}.")
 
 
 @app.command()
@@ -117,4 +117,4 @@ def mark_duplicate(
     """Mark a venue as another's duplicate. Its pin is no longer moved, and exports say so."""
     review = open_workspace(context).review()
     (review.mark_distinct if distinct else review.mark_duplicate)(venue_id, of, comment)
-    tell(f"Venue {venue_id} is marked as {'not ' * distinct}a duplicate of {of}.")
+    print_message(f"Venue {venue_id} is marked as {'not ' * distinct}a duplicate of {of}.")

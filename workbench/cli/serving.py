@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from workbench.cli.frame import app, open_workspace
+from workbench.cli.root import app, open_workspace
 
 if TYPE_CHECKING:
     from workbench.workspace import Workspace

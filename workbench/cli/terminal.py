@@ -52,7 +52,7 @@ def print_report(report: "Report", *, as_json: bool = False) -> None:
         print(report.model_dump_json(indent=2))
         return
     print(f"Run {report.run}: {report.scope}" if report.run else report.scope, end="\n\n")
-    table = report.spelled()
+    table = report.formatted_table()
     print_table(table.rename(columns=lambda heading: heading.replace(" ", "\n", 1)).reset_index())
     print()
     for sentence in report.remarks():

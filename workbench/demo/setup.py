@@ -5,10 +5,10 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from workbench.data.reading.options import Kind
 from workbench.demo.city import CREDIT, City, helsinki
 from workbench.demo.simulator import simulate_checkins, with_current_pins
 from workbench.errors import WorkbenchError
+from workbench.files.reading.options import Kind
 from workbench.runs.training import SIMULATED
 from workbench.workers import Progress
 from workbench.workspace import Workspace

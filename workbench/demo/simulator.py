@@ -19,7 +19,7 @@ from scipy.spatial import KDTree
 
 from workbench import geo
 from workbench.arrays import Floats, Ints
-from workbench.data.checkins import CheckIns
+from workbench.checkins import CheckIns
 from workbench.demo.city import City
 
 

@@ -9,7 +9,7 @@ from workbench.evaluation.intervals import Interval, difference_interval
 
 
 class Comparison(BaseModel):
-    """Paired: both are judged on the same venues, against the same labels."""
+    """Two sets of pins, judged on the same venues against the same labels."""
 
     first: str
     second: str
@@ -37,6 +37,7 @@ class Comparison(BaseModel):
 
     @property
     def is_real(self) -> bool:
+        """Whether the 95% interval of the difference leaves out zero."""
         return self.interval[0] > 0 or self.interval[1] < 0
 
     def points(self) -> str:

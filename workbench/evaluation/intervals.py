@@ -8,7 +8,7 @@ Interval = tuple[float, float]
 
 
 def standard_error(values: pd.Series, groups: pd.Series) -> float:
-    """Of the mean, with whole groups as the things that were sampled. Infinite for one group."""
+    """The standard error of the mean if whole groups were sampled. It is infinite for one."""
     totals = (values - values.mean()).groupby(groups.to_numpy()).sum()
     if len(totals) < 2:
         return np.inf
@@ -18,16 +18,16 @@ def standard_error(values: pd.Series, groups: pd.Series) -> float:
 def share_interval(hits: pd.Series, groups: pd.Series) -> Interval:
     """Wilson's interval, for as many independent venues as the sample is worth."""
     share, error = hits.mean(), standard_error(hits.astype(float), groups)
-    worth = np.clip(share * (1 - share) / error**2, 1, len(hits)) if error else len(hits)
+    sample_size = np.clip(share * (1 - share) / error**2, 1, len(hits)) if error else len(hits)
     squared = _critical(groups) ** 2
-    middle = (share + squared / (2 * worth)) / (1 + squared / worth)
-    reach = np.sqrt(squared * (share * (1 - share) / worth + squared / (4 * worth**2)))
-    reach /= 1 + squared / worth
+    middle = (share + squared / (2 * sample_size)) / (1 + squared / sample_size)
+    reach = np.sqrt(squared * (share * (1 - share) / sample_size + squared / (4 * sample_size**2)))
+    reach /= 1 + squared / sample_size
     return float(max(middle - reach, 0)), float(min(middle + reach, 1))
 
 
 def difference_interval(differences: pd.Series, groups: pd.Series) -> Interval:
-    """For the mean of paired differences between -1 and 1."""
+    """The interval for the mean of paired differences between -1 and 1."""
     mean, reach = differences.mean(), _critical(groups) * standard_error(differences, groups)
     return float(max(mean - reach, -1)), float(min(mean + reach, 1))
 

@@ -36,10 +36,10 @@ class Figures(BaseModel):
     fixed: float
     broken: float
     median_m: float | None
-    """Distance from the venue shape, over the venues that have a pin at all."""
+    """The median distance from the venue shape, over the venues that have a pin at all."""
     p90_m: float | None
     intervals: dict[str, Interval]
-    """At 95%, for each of the shares."""
+    """The 95% interval of each share."""
 
     @classmethod
     def of(cls, scored: pd.DataFrame, groups: pd.Series) -> "Figures":
@@ -54,14 +54,17 @@ class Figures(BaseModel):
 
 
 class Report(BaseModel):
-    """What `report --json` and `evaluate --json` print."""
+    """The figures of a run or of a file of pins. `report --json` prints the same fields."""
 
     run: str | None = None
+    """The run's number."""
     scope: str
     """Which venues the figures are about, as a phrase."""
     radius_m: float
     methods: dict[str, Figures]
+    """The `Figures` of each method, of the `before` pins and of the `shipped` ones."""
     default_method: str | None = None
+    """The method that the shipped pins come from."""
     threshold: float | None = None
     ceiling: float | None = None
     """The share of venues with any accurate grid cell: the best that choosing a cell could do."""
@@ -71,6 +74,7 @@ class Report(BaseModel):
     withheld: int = 0
     """How many of the shipped pins rest on too few people to be exported. They are scored too."""
     notes: list[str] = []
+    """What must be said beside the figures."""
 
     def headings(self) -> dict[str, str]:
         return HEADINGS | {"within_radius": f"Within {self.radius_m:g} m"}
@@ -110,10 +114,10 @@ class Report(BaseModel):
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
-    def spelled(self) -> pd.DataFrame:
+    def formatted_table(self) -> pd.DataFrame:
         """The table as the terminal, the app and the HTML report show it."""
         table = self.table()
-        spelled = {
+        cells = {
             heading: table[name].map(
                 ("{:.1f}" if name.endswith("_m") else "{:.1%}").format, na_action="ignore"
             )
@@ -123,8 +127,8 @@ class Report(BaseModel):
             f"{100 * low:.1f} to {100 * high:.1f}"
             for low, high in zip(table.low, table.high, strict=True)
         ]
-        spelled = {"Accurate": spelled.pop("Accurate"), "95% interval": interval, **spelled}
-        return pd.DataFrame(spelled).rename_axis("Method")
+        cells = {"Accurate": cells.pop("Accurate"), "95% interval": interval, **cells}
+        return pd.DataFrame(cells).rename_axis("Method")
 
     def misses(self, min_accuracy: float | None, max_worse: float | None) -> list[str]:
         """The targets that the shipped pins miss, in words."""

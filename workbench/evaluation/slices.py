@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from workbench.data.venues import with_extra_columns
 from workbench.evaluation.intervals import share_interval
+from workbench.storage.venues import with_extra_columns
 
 _MOST_SLICES = 40
 _BANDS = {
@@ -31,13 +31,13 @@ def slice_figures(scored: pd.DataFrame, by: pd.Series, groups: pd.Series) -> pd.
     rows = [
         (
             value,
-            len(own),
-            own.accurate.mean(),
-            *share_interval(own.accurate, groups.loc[own.index]),
-            own.better.mean(),
-            own.worse.mean(),
+            len(pins),
+            pins.accurate.mean(),
+            *share_interval(pins.accurate, groups.loc[pins.index]),
+            pins.better.mean(),
+            pins.worse.mean(),
         )
-        for value, own in scored.groupby(by)
+        for value, pins in scored.groupby(by)
     ]
     table = pd.DataFrame(
         rows, columns=["slice", "venues", "accuracy", "low", "high", "better", "worse"]

@@ -1,7 +1,6 @@
 """Keeping venues that share a block on one side of every evaluation."""
 
 import hashlib
-import sqlite3
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,7 +11,6 @@ from scipy.sparse.csgraph import connected_components
 
 from workbench import geo
 from workbench.arrays import Ints, Shapes
-from workbench.data.store import Store
 
 SHARES = {"train": 0.6, "validation": 0.2, "test": 0.2}
 """In the order of how far each is held out."""
@@ -27,12 +25,14 @@ def find_groups(blocks: pd.Series) -> pd.Series:
     return blocks.index.to_series().groupby(component).transform("min").rename("group")
 
 
-def deal(groups: pd.Series, shares: Sequence[float], seed: int, held: Sequence[int] = ()) -> Ints:
+def assign_groups(
+    groups: pd.Series, shares: Sequence[float], seed: int, sizes_so_far: Sequence[int] = ()
+) -> Ints:
     """Give each group, in a seeded order, to the part that is furthest below its share.
 
-    Returns each venue's part. `held` is how many venues the parts have already.
+    Returns each venue's part. `sizes_so_far` is how many venues the parts have already.
     """
-    filled = np.array(held or [0] * len(shares), dtype=float)
+    filled = np.array(sizes_so_far or [0] * len(shares), dtype=float)
     sizes = groups.value_counts().to_dict()
     part = {}
     for group in sorted(sizes, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest()):
@@ -47,18 +47,9 @@ def assign_splits(groups: pd.Series, earlier: Mapping[str, str]) -> pd.Series:
     had = pd.Series([earlier.get(venue_id) for venue_id in groups.index], groups.index)
     rank = had.map({name: n for n, name in enumerate(names)}).groupby(groups).transform("max")
     is_new = rank.isna()
-    held = [int((rank == n).sum()) for n in range(len(names))]
-    rank[is_new] = deal(groups[is_new], list(SHARES.values()), seed=0, held=held)
+    sizes = [int((rank == n).sum()) for n in range(len(names))]
+    rank[is_new] = assign_groups(groups[is_new], list(SHARES.values()), seed=0, sizes_so_far=sizes)
     return rank.astype(int).map(names.__getitem__).rename("split")
-
-
-def stored_splits(store: Store) -> dict[str, str]:
-    with store.read() as db:
-        return dict(db.execute("SELECT venue_id, split FROM splits"))
-
-
-def store_splits(db: sqlite3.Connection, splits: pd.Series) -> None:
-    db.executemany("INSERT OR REPLACE INTO splits VALUES (?, ?)", splits.items())
 
 
 def _overlapping(blocks: Shapes) -> tuple[Ints, Ints]:

@@ -1,1 +1,1 @@
-"""From check-ins to pins: the sweep, features, methods, training and applying."""
+"""Placing pins: the methods, the gate and cross-validation. Nothing here stores anything."""

@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from workbench.arrays import Bools, Floats, Ints
-from workbench.data.basemap import BaseMap
-from workbench.data.checkins import CheckIns
+from workbench.checkins import CheckIns
 from workbench.evaluation.rule import Verdicts, judge
 from workbench.pins.dbscan import sweep_venues
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
+from workbench.storage.basemap import BaseMap
 
 PerVenue = TypeVar("PerVenue", np.ndarray, pd.DataFrame)
 
@@ -24,10 +24,15 @@ class Batch:
     """Some venues and everything known about them, except their labels."""
 
     venues: pd.DataFrame
-    """Indexed by id: the venue files' columns, the census, `before_lat` and `before_lon`."""
+    """A row per venue, indexed by id. It has `name`, `category`, `chain`, `country`, `address`, the
+    imported pin's `lat` and `lon`, `before_lat`, `before_lon`, and the rest as JSON in `extra`.
+    """
     checkins: CheckIns
+    """The venues' check-ins, in the same order."""
     basemap: BaseMap
-    recipe: Recipe
+    """Its `streets(bounds)` and `buildings(bounds)` give shapes in degrees."""
+    settings: TrainSettings
+    """The settings of the run."""
     has_user_ids: bool = False
     """Whether any check-in of the whole workspace has a user id."""
     _part_of: tuple["Batch", Ints] | None = None
@@ -35,6 +40,11 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.venues)
+
+    @property
+    def recipe(self) -> TrainSettings:
+        """The name that `settings` has in methods written for release 0.1.0."""
+        return self.settings
 
     def derive(self, compute: Callable[["Batch"], PerVenue]) -> PerVenue:
         """Compute a row per venue once, however many methods and folds ask for it."""
@@ -48,6 +58,7 @@ class Batch:
         return result
 
     def take(self, rows: Ints) -> "Batch":
+        """Make a batch of the venues with these row numbers."""
         venues, checkins = self.venues.iloc[rows], self.checkins.take(rows)
         return replace(self, venues=venues, checkins=checkins, _part_of=(self, rows), _derived={})
 
@@ -56,36 +67,40 @@ class Batch:
         return replace(self, checkins=checkins, _part_of=None, _derived={})
 
     def pins(self, lat: ArrayLike, lon: ArrayLike, **more: Any) -> pd.DataFrame:
-        """The table that a method answers with. NaN means that it has no pin for a venue."""
+        """Make the table that a method answers with. NaN means that a venue gets no pin."""
         return pd.DataFrame({"lat": lat, "lon": lon, **more}, index=self.venues.index)
 
     @property
     def before(self) -> pd.DataFrame:
+        """The before pins, as `lat` and `lon`."""
         return self.pins(self.venues.before_lat, self.venues.before_lon)
 
     @property
     def sweep(self) -> np.ndarray:
         """The dominant cluster of each venue and cell, with fields `lat`, `lon`, `xy` and `size`.
 
-        Cells are numbered as the rows of `grid`.
+        Cells are numbered by Eps and then by MinPts, which runs fastest.
         """
         sweep: np.ndarray = self.derive(_sweep)
         return sweep
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     """The labels of a batch's venues, in the same order."""
 
     batch: Batch
     labels: pd.DataFrame
+    """A row per venue, with the shapes `venue` and `block` in degrees."""
 
     def judge(self, lat: Floats, lon: Floats) -> Verdicts:
+        """Judge pins with a row per venue: are they `accurate`, and at what `distance_m`?"""
         shapes = self.labels.venue.to_numpy(), self.labels.block.to_numpy()
-        return judge(*shapes, lat, lon, self.batch.recipe.radius_m)
+        return judge(*shapes, lat, lon, self.batch.settings.radius_m)
 
     @cached_property
     def cells(self) -> Verdicts:
+        """The verdicts on the pins of `batch.sweep`."""
         return self.judge(self.batch.sweep["lat"], self.batch.sweep["lon"])
 
     @property
@@ -95,7 +110,7 @@ class Truth:
 
     def sweep_table(self) -> pd.DataFrame:
         """A row per venue and cell, with its pin and that pin's verdict."""
-        sweep, cells = self.batch.sweep, grid(self.batch.recipe)
+        sweep, cells = self.batch.sweep, grid(self.batch.settings)
         return pd.DataFrame(
             {
                 "venue_id": self.batch.venues.index.repeat(len(cells)),
@@ -110,16 +125,18 @@ class Truth:
         )
 
 
-def grid(recipe: Recipe) -> pd.DataFrame:
+def grid(settings: TrainSettings) -> pd.DataFrame:
     """The cells, with MinPts running fastest."""
-    cells = pd.MultiIndex.from_product([recipe.eps_m, recipe.min_pts], names=["eps_m", "min_pts"])
+    cells = pd.MultiIndex.from_product(
+        [settings.eps_m, settings.min_pts], names=["eps_m", "min_pts"]
+    )
     return cells.to_frame(index=False).astype({"eps_m": float})
 
 
 def _sweep(batch: Batch) -> np.ndarray:
-    checkins, recipe = batch.checkins, batch.recipe
-    xy, size = sweep_venues(checkins.xy, checkins.offsets, recipe.eps_m, recipe.min_pts)
+    checkins, settings = batch.checkins, batch.settings
+    xy, size = sweep_venues(checkins.xy, checkins.offsets, settings.eps_m, settings.min_pts)
     sweep = np.empty(size.shape, [("lat", float), ("lon", float), ("xy", float, 2), ("size", int)])
     sweep["lat"], sweep["lon"] = checkins.to_degrees(xy)
     sweep["xy"], sweep["size"] = xy, size
-    return sweep.reshape(len(batch), len(recipe.eps_m) * len(recipe.min_pts))
+    return sweep.reshape(len(batch), len(settings.eps_m) * len(settings.min_pts))

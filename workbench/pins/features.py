@@ -7,13 +7,13 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder
 
-from workbench.data.venues import with_extra_columns
 from workbench.pins.batch import Batch
-from workbench.pins.census import ENGAGEMENT
+from workbench.pins.engagement import ENGAGEMENT
+from workbench.storage.venues import with_extra_columns
 
 
 def venue_features(batch: Batch) -> pd.DataFrame:
-    """The recipe's groups of features. What a data set lacks is NaN, or "" for a category."""
+    """The features that the settings ask for. A missing one is NaN, or "" for a category."""
     venues = batch.venues
     groups: dict[str, Callable[[], pd.DataFrame]] = {
         "kind": lambda: venues[["category", "chain"]],
@@ -21,8 +21,8 @@ def venue_features(batch: Batch) -> pd.DataFrame:
         "engagement": lambda: venues[[*ENGAGEMENT, *(f"local_{name}" for name in ENGAGEMENT)]],
         "spread": lambda: _spread(batch),
     }
-    tables = [compute() for name, compute in groups.items() if name in batch.recipe.features]
-    features = pd.concat([*tables, _own_columns(batch)], axis="columns")
+    tables = [compute() for name, compute in groups.items() if name in batch.settings.features]
+    features = pd.concat([*tables, _file_columns(batch)], axis="columns")
     return features.fillna(dict.fromkeys(features.select_dtypes("str"), ""))
 
 
@@ -51,9 +51,9 @@ def _spread(batch: Batch) -> pd.DataFrame:
     return pd.DataFrame(spread, batch.venues.index)
 
 
-def _own_columns(batch: Batch) -> pd.DataFrame:
+def _file_columns(batch: Batch) -> pd.DataFrame:
     """Files give every column as text, so each is offered both as a category and as a number."""
-    names = list(batch.recipe.feature_columns)
+    names = list(batch.settings.feature_columns)
     if not names:
         return batch.venues[[]]
     texts = with_extra_columns(batch.venues[["extra"]]).reindex(columns=names).astype("str")

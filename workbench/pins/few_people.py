@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench import geo
 from workbench.arrays import Bools, Floats
-from workbench.data.checkins import CheckIns
+from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch
 
 MIN_USERS = 3

@@ -27,7 +27,7 @@ _OUTCOMES = pd.DataFrame(
 _FIXED, _BROKEN = 0, 1
 
 
-def evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
+def gate_evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
     """What the gate knows about moves from the before pins to `pins`, and `is_withheld`."""
     checkins, before = batch.checkins, batch.before
     to_pin_m, to_before_m = (
@@ -56,33 +56,35 @@ class Gate(BaseModel):
     intercepts: list[float]
 
     @classmethod
-    def fit(cls, known: pd.DataFrame, scored: pd.DataFrame) -> Self:
-        """`known` is the evidence on some moves, and `scored` how they turned out."""
+    def fit(cls, evidence: pd.DataFrame, scored: pd.DataFrame) -> Self:
+        """Fit on the evidence for some moves, and on how they were `scored`."""
         was_accurate = scored.accurate ^ (scored.fixed | scored.broken)
         change = scored.better.astype(int) - scored.worse.astype(int)
         turned_out = pd.MultiIndex.from_arrays([was_accurate, scored.accurate, change])
         outcome = pd.MultiIndex.from_frame(_OUTCOMES).get_indexer(turned_out)
 
-        known = known.drop(columns="is_withheld")
-        mean, spread = known.mean().fillna(0), known.std().where(lambda s: s > 1e-6, np.inf)
+        evidence = evidence.drop(columns="is_withheld")
+        mean, spread = evidence.mean().fillna(0), evidence.std().where(lambda s: s > 1e-6, np.inf)
         # A fraction of an imagined case of every outcome: none is impossible for being unseen.
         imagined = len(_OUTCOMES)
         model = LogisticRegression(max_iter=1000).fit(
-            np.vstack([(known - mean) / spread, np.zeros((imagined, known.shape[1]))]),
+            np.vstack([(evidence - mean) / spread, np.zeros((imagined, evidence.shape[1]))]),
             np.append(outcome, np.arange(imagined)),
             np.append(np.ones(len(outcome)), np.full(imagined, 0.25)),
         )
         weights = model.coef_ / spread.to_numpy()
         intercepts = model.intercept_ - weights @ mean.to_numpy()
-        return cls(features=list(known), weights=weights.tolist(), intercepts=intercepts.tolist())
+        return cls(
+            features=list(evidence), weights=weights.tolist(), intercepts=intercepts.tolist()
+        )
 
-    def assess(self, known: pd.DataFrame) -> pd.DataFrame:
+    def assess(self, evidence: pd.DataFrame) -> pd.DataFrame:
         """The `confidence` in each pin and before pin, and the move's `margin`.
 
         The margin is the chance of better less the chance of worse. It is -1 where a move is
         likelier to break a pin than to fix it.
         """
-        logits = known[self.features].to_numpy() @ np.transpose(self.weights) + self.intercepts
+        logits = evidence[self.features].to_numpy() @ np.transpose(self.weights) + self.intercepts
         chance = softmax(logits, axis=1)
         before_confidence, confidence, margin = (chance @ _OUTCOMES.to_numpy(float)).round(4).T
         margin = np.where(chance[:, _BROKEN] > chance[:, _FIXED], -1.0, margin)
@@ -91,4 +93,4 @@ class Gate(BaseModel):
             "before_confidence": before_confidence,
             "margin": margin,
         }
-        return pd.DataFrame(columns, known.index)
+        return pd.DataFrame(columns, evidence.index)

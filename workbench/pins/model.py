@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from workbench.data.own_output import SHIPPED as SHIPPED
 from workbench.pins.batch import Batch
 from workbench.pins.few_people import FEW_USERS
-from workbench.pins.gate import Gate, evidence
+from workbench.pins.gate import Gate, gate_evidence
 from workbench.pins.methods import PinMethod
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
+from workbench.storage.own_output import SHIPPED as SHIPPED
 
 PROPOSED = "proposed"
 
@@ -45,7 +45,7 @@ class Proposal:
             lat=pins.lat.mask(is_missing, before.lat),
             lon=pins.lon.mask(is_missing, before.lon),
         )
-        return cls(pins, evidence(batch, pins))
+        return cls(pins, gate_evidence(batch, pins))
 
     def ungated(self, gate: Gate) -> pd.DataFrame:
         pins = self.pins.join(gate.assess(self.evidence))
@@ -85,8 +85,8 @@ class Model:
         return proposal.ungated(gate)
 
 
-def fit_method(kind: type[PinMethod], examples: pd.DataFrame, recipe: Recipe) -> PinMethod:
+def fit_method(kind: type[PinMethod], examples: pd.DataFrame, settings: TrainSettings) -> PinMethod:
     method = kind()
     if len(examples):
-        method.fit(examples, recipe)
+        method.fit(examples, settings)
     return method

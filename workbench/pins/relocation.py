@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from workbench.arrays import Bools, Floats
-from workbench.data.checkins import CheckIns
+from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch
 from workbench.pins.few_people import MIN_USERS
 

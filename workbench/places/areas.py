@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from workbench import geo
-from workbench.data import venues
-from workbench.data.store import Store
 from workbench.places.flags import flag_credits, judge_credits
 from workbench.places.model.place_model import PlaceModel
+from workbench.storage import venues
+from workbench.storage.store import Store
+from workbench.workers import Progress
 
 Square = tuple[int, int]
 """A square of about a kilometre is known by its row and its column in a worldwide grid."""
@@ -59,10 +60,7 @@ class Area:
             (column + 1) * width + east,
             (row + 1) / _ROWS_PER_DEGREE + north,
         )
-        near = self.store.query(
-            f"SELECT venue_id FROM venues v WHERE checkins > 0 AND {venues.within(bounds)}"
-        )
-        return venues.snapshot(self.store, near.venue_id)
+        return venues.snapshot(self.store, venues.with_checkins_in(self.store, bounds))
 
     @cached_property
     def checkins(self) -> pd.DataFrame:
@@ -80,3 +78,22 @@ class Area:
         """Find the check-ins that more likely belong to a neighbour of their venue."""
         judged = judge_credits(self.checkins, timezone=self.timezone)
         return self.checkins.join(judged).loc[flag_credits(judged), FLAGGED_COLUMNS]
+
+
+def flagged_checkins(store: Store, timezone: str, progress: Progress) -> pd.DataFrame:
+    """Return every flagged check-in, by venue. Each venue is judged in the area that it lies in."""
+    all_venues = venues.snapshot(store).venues
+    by_square = _squares_of(all_venues[all_venues.checkins > 0]).reset_index().groupby("square")
+    tables = []
+    for done, (square, in_square) in enumerate(by_square):
+        progress(done / len(by_square), "Judging check-ins")
+        flagged = Area(store, square, timezone).flagged
+        tables.append(flagged[flagged.venue_id.isin(in_square.venue_id)])
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=FLAGGED_COLUMNS)
+    return table.sort_values("venue_id", kind="stable", ignore_index=True)
+
+
+def _squares_of(visited: pd.DataFrame) -> pd.Series:
+    """Return each venue's square, going by where its check-ins are."""
+    squares = list(map(square_at, visited.centre_lat, visited.centre_lon))
+    return pd.Series(squares, visited.index, dtype=object, name="square")

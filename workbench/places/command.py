@@ -7,15 +7,15 @@ from typing import Literal
 
 import pandas as pd
 
-from workbench.data.export import TABLES, check_output
-from workbench.data.reading.options import ReadOptions
 from workbench.errors import WorkbenchError
+from workbench.files.reading.options import ReadOptions
+from workbench.files.writing import TABLES, check_output
 from workbench.places.model.place_model import PlaceModel, Ranking, check_settings
 from workbench.places.model.ranking_modes import Mode
 from workbench.places.reading.files import read_answers, read_checkins
 from workbench.places.scoring import Scorecard, score_ranking
 from workbench.places.writing import write_submission
-from workbench.workers import Progress, during, quietly
+from workbench.workers import Progress, no_progress, subprogress
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def rank_files(
     timezone: str | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     time_format: str | None = None,
-    progress: Progress = quietly,
+    progress: Progress = no_progress,
 ) -> RankResult:
     """Learn the venues from one file and rank the check-ins of another, as `workbench rank` does.
 
@@ -156,7 +156,7 @@ class _RankingTask:
         """Fit a model, rank the test rows, and score them if their `truth` is given."""
         self.progress(0.2, "Learning the venues")
         model = PlaceModel.fit(train_rows, timezone=self.timezone)
-        fixes, report = model.to_fixes(test_rows), during(self.progress, "Ranking", 0.5, 0.7)
+        fixes, report = model.to_fixes(test_rows), subprogress(self.progress, "Ranking", 0.5, 0.7)
         ranking = model.rank_fixes(fixes, mode=self.mode, passes=self.passes, progress=report)
         if truth is None:
             return model, ranking, None
@@ -169,7 +169,7 @@ class _RankingTask:
             mode=self.mode,
             passes=self.passes,
             scope=scope,
-            progress=during(self.progress, "Scoring", 0.7, 0.95),
+            progress=subprogress(self.progress, "Scoring", 0.7, 0.95),
         )
         return model, ranking, scorecard
 

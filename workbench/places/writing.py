@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.arrays import Ints
-from workbench.data.files import replacing
+from workbench.files.atomic import atomic_write
 
 
 def write_submission(row_ids: pd.Series, venue_ids: pd.Index, ranked: Ints, path: Path) -> None:
@@ -17,7 +17,7 @@ def write_submission(row_ids: pd.Series, venue_ids: pd.Index, ranked: Ints, path
     space = pa.scalar(" ", pa.large_string())
     joined = pc.binary_join_element_wise(*ids_by_rank, space, null_handling="skip")
     table = pd.DataFrame({"row_id": row_ids.array, "place_id": joined.to_pandas()})
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         if path.suffix.lower() == ".parquet":
             table.to_parquet(draft, index=False)
         else:

@@ -8,16 +8,16 @@ import shapely
 
 from workbench import geo
 from workbench.arrays import Ints
-from workbench.data import venues
 from workbench.errors import WorkbenchError
-from workbench.evaluation.explaining import metres, sentence
+from workbench.evaluation.explanations import metres, sentence
 from workbench.evaluation.rule import score
-from workbench.pins.batch import Batch, Truth, grid
+from workbench.labeling.revisions import current_labels
+from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.dbscan import cluster_labels
 from workbench.review.moves import Moves, View, shipping_moves
 from workbench.runs.batches import BatchLoader
 from workbench.runs.fitted_methods import stored_method
-from workbench.truth.revisions import current_labels
+from workbench.storage import venues
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Case:
         shipping = moves.shipping if view == "shipping" else None
         if venue.empty or venue_id not in (shipping.model if shipping else moves.evaluation).index:
             raise WorkbenchError(f"Venue {venue_id!r} is not among the pins of this view.")
-        venue = venue.join(moves.census.reindex([venue_id]))
+        venue = venue.join(moves.stats.reindex([venue_id]))
         if shipping:
             settled = shipping.venues([venue_id])
             move, ships = shipping_moves(settled).iloc[0], settled.iloc[0]
@@ -48,7 +48,7 @@ class Case:
         else:
             move, ships, label = moves.evaluation.loc[venue_id], None, run.labels.loc[[venue_id]]
             venue = venue.assign(before_lat=move.before_lat, before_lon=move.before_lon)
-        batch = BatchLoader.of(store, run.record.recipe).load(venue)
+        batch = BatchLoader.of(store, run.record.settings).load(venue)
         return cls(moves, view, batch, label, move, ships)
 
     @property
@@ -61,7 +61,7 @@ class Case:
         if len(self.label):
             before = self.batch.pins([move.before_lat], [move.before_lon])
             was, now = (
-                score(self.label, pin, pin, self.batch.recipe.radius_m).iloc[0]
+                score(self.label, pin, pin, self.batch.settings.radius_m).iloc[0]
                 for pin in (before, self.batch.pins([move.lat], [move.lon]))
             )
             return sentence(was, now)
@@ -77,13 +77,15 @@ class Case:
         """All that is within the radius of the labelled venue."""
         venue = self.label.venue.iloc[0]
         frame = geo.Frame.around(venue)
-        return frame.to_degrees(frame.to_metres(venue).buffer(self.batch.recipe.radius_m))
+        return frame.to_degrees(frame.to_metres(venue).buffer(self.batch.settings.radius_m))
 
     def cells(self) -> pd.DataFrame:
         """The grid, with each cell's pin and `size`, and whether the label calls it `accurate`."""
         sweep = self.batch.sweep[0]
-        accurate = Truth(self.batch, self.label).accurate_cells[0] if len(self.label) else False
-        return grid(self.batch.recipe).assign(
+        accurate = (
+            GroundTruth(self.batch, self.label).accurate_cells[0] if len(self.label) else False
+        )
+        return grid(self.batch.settings).assign(
             lat=sweep["lat"], lon=sweep["lon"], size=sweep["size"], accurate=accurate
         )
 
@@ -93,12 +95,12 @@ class Case:
         if np.isnan(chosen).any():
             return None
         return int(
-            np.square(np.log(grid(self.batch.recipe).to_numpy() / chosen)).sum(axis=1).argmin()
+            np.square(np.log(grid(self.batch.settings).to_numpy() / chosen)).sum(axis=1).argmin()
         )
 
     def clusters(self, cell: int) -> Ints:
         """For each check-in: 0 for noise, 1 for the dominant cluster, then the others by size."""
-        eps_m, min_pts = grid(self.batch.recipe).iloc[cell]
+        eps_m, min_pts = grid(self.batch.settings).iloc[cell]
         cluster = cluster_labels(self.batch.checkins.xy, eps_m, int(min_pts))
         by_size = np.argsort(-np.bincount(cluster[cluster >= 0]), kind="stable")
         return np.append(np.argsort(by_size) + 1, 0)[cluster]

@@ -2,6 +2,9 @@
 
 An *act* is one press of a key or a button. It makes the same decision on one venue or on many, and
 is undone as a whole. `workbench.review.precedence` says what each decision does to a pin.
+
+To add a kind of decision, name it in `Decision`, give `ReviewSession` a method that records it, and
+give it its place in the precedence.
 """
 
 import sqlite3
@@ -10,10 +13,10 @@ from typing import Literal
 
 import pandas as pd
 
-from workbench.data.own_output import IsPersonal
-from workbench.data.store import Store, among, now
 from workbench.errors import WorkbenchError
-from workbench.truth.revisions import last_revision
+from workbench.labeling.revisions import last_revision
+from workbench.storage.own_output import IsPersonal
+from workbench.storage.store import Store, now, sql_one_of
 
 Decision = Literal[
     "accepted", "rejected", "placed", "reverted", "duplicate", "distinct", "returned"
@@ -81,7 +84,10 @@ def read(
     undone_too: bool = False,
 ) -> pd.DataFrame:
     """The decisions of some kinds, oldest first, indexed by venue id."""
-    (is_wanted, ids), (is_kind, names) = among("venue_id", venue_ids), among("decision", kinds)
+    (is_wanted, ids), (is_kind, names) = (
+        sql_one_of("venue_id", venue_ids),
+        sql_one_of("decision", kinds),
+    )
     made = store.query(
         f"""SELECT {", ".join(_TYPES)} FROM decisions JOIN acts ON acts.id = act
         WHERE {is_wanted} AND {is_kind} AND {"true" if undone_too else _IS_NOT_UNDONE}
@@ -113,7 +119,7 @@ def decided_since(db: sqlite3.Connection, act_id: int) -> list[str]:
 
 def forget(store: Store, venue_ids: list[str], is_personal: IsPersonal) -> None:
     """Blank the computed positions that give a person away. This is the one change ever made."""
-    is_wanted, parameters = among("venue_id", venue_ids)
+    is_wanted, parameters = sql_one_of("venue_id", venue_ids)
     made = store.query(
         f"""SELECT act, venue_id, decision, {", ".join(POSITIONS)}
         FROM decisions JOIN acts ON acts.id = act WHERE {is_wanted}""",

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from workbench import geo
-from workbench.data.store import Store
-from workbench.data.venue_pins import pin_distance_m
 from workbench.review import decisions
+from workbench.storage.store import Store
+from workbench.storage.venue_pins import pin_distance_m
 
 SAME_SPOT_M = 30
 _NEAREST = 4

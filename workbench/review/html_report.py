@@ -9,13 +9,13 @@ import pandas as pd
 import shapely
 
 from workbench import geo, palette
-from workbench.data.basemap import BaseMap
-from workbench.evaluation.explaining import causes, metres, sentence
+from workbench.evaluation.explanations import causes, metres, sentence
 from workbench.evaluation.report import Report
 from workbench.evaluation.slices import calibration, dimensions, slice_figures, within_distance
 from workbench.pins.model import SHIPPED
 from workbench.review.moves import evaluation_moves
 from workbench.runs.run import Run
+from workbench.storage.basemap import BaseMap
 
 _MAPS_OF_EACH = 6
 _MAP_PX = 240

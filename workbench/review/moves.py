@@ -9,17 +9,17 @@ import pandas as pd
 
 from workbench import geo
 from workbench.arrays import Bools
-from workbench.data.store import Store
-from workbench.data.venue_pins import is_changed
 from workbench.errors import WorkbenchError
-from workbench.evaluation.explaining import causes, verdict_words
-from workbench.pins.census import census_of
+from workbench.evaluation.explanations import causes, verdict_words
 from workbench.pins.model import SHIPPED
 from workbench.review.decisions import ON_PINS
 from workbench.review.shipping import Shipping, WorkspaceState
 from workbench.runs.batches import BatchLoader
 from workbench.runs.run import Run
-from workbench.workers import on_cores, unreported
+from workbench.runs.venue_stats import venue_stats
+from workbench.storage.store import Store
+from workbench.storage.venue_pins import is_changed
+from workbench.workers import no_step_progress, run_on_cores
 
 View = Literal["shipping", "evaluation"]
 Show = Literal["changes", "held", "all"]
@@ -38,7 +38,7 @@ _RANK_STEP = 1000  # more than distance or doubt can add to badness
 
 
 @dataclass(frozen=True)
-class Filter:
+class MoveFilter:
     """Which moves to list, and in what order. An empty choice lets everything through."""
 
     show: Show = "changes"
@@ -110,9 +110,9 @@ class Moves:
         return evaluation_moves(self.run)
 
     @cached_property
-    def census(self) -> pd.DataFrame:
-        checkins = BatchLoader.of(self.store, self.run.record.recipe).checkins
-        return census_of(self.store, checkins, on_cores, unreported)
+    def stats(self) -> pd.DataFrame:
+        checkins = BatchLoader.of(self.store, self.run.record.settings).checkins
+        return venue_stats(self.store, checkins, run_on_cores, no_step_progress)
 
 
 def shipping_moves(settled: pd.DataFrame) -> pd.DataFrame:

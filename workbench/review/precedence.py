@@ -18,12 +18,12 @@ import pandas as pd
 import shapely
 
 from workbench import geo
-from workbench.data.venue_pins import PIN, is_same_pin, pin_distance_m
-from workbench.evaluation.explaining import verdict_words
+from workbench.evaluation.explanations import verdict_words
 from workbench.evaluation.rule import NOTICEABLE_M, score
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import PROPOSED
 from workbench.review.decisions import BY_HAND, latest_per_venue
+from workbench.storage.venue_pins import PIN, is_same_pin, pin_distance_m
 
 VETOED = "worse by its label"
 REJECTED = "rejected by a reviewer"
@@ -42,7 +42,7 @@ class Inputs:
     model: pd.DataFrame
     """A row per venue, from `workbench.runs.applying.model_pins`."""
     live: pd.DataFrame
-    """The same rows, from `workbench.data.venue_pins.live_pins`, with `duplicate_of` too."""
+    """The same rows, from `workbench.storage.venue_pins.live_pins`, with `duplicate_of` too."""
     decisions: pd.DataFrame
     """Those on pins that are not undone, oldest first."""
     labels: pd.DataFrame

@@ -1,20 +1,23 @@
 """Making a release: seeing what it would change, freezing it, and going back on a pin."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from os import PathLike
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
-from workbench.data import releases, venue_pins
-from workbench.data.export import write_table
-from workbench.data.files import replacing
-from workbench.data.releases import Release
-from workbench.data.store import Store, now
-from workbench.data.venue_pins import is_changed
 from workbench.errors import WorkbenchError
-from workbench.evaluation.explaining import metres
+from workbench.evaluation.explanations import metres
+from workbench.files.atomic import atomic_write
+from workbench.files.writing import check_output, write_table
 from workbench.review.shipping import Shipping, WorkspaceState, as_export, remember
+from workbench.storage import releases, venue_pins
+from workbench.storage.releases import Release
+from workbench.storage.store import Store, now
+from workbench.storage.venue_pins import is_changed
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,32 @@ class ReleasePreview:
         return " ".join(sentences)
 
 
+@dataclass(frozen=True)
+class ReleaseFiles:
+    """Where a release and its delta are written. Either may be left out."""
+
+    whole: Path | None
+    delta: Path | None
+
+    @classmethod
+    def checked(cls, whole: str | PathLike[str] | None, delta: str | PathLike[str] | None) -> Self:
+        """Refuse names that cannot be written, before the work that would fill them."""
+        files = [Path(file) if file else None for file in (whole, delta)]
+        for file in filter(None, files):
+            check_output(file)
+        if whole and delta and Path(whole).resolve() == Path(delta).resolve():
+            raise WorkbenchError(f"The release and its delta cannot both be written to {whole}.")
+        return cls(*files)
+
+    def write(self, pins: pd.DataFrame, before_renaming: Callable[[], None] = lambda: None) -> None:
+        """Write both files under other names first, so that a failure leaves neither."""
+        with ExitStack() as drafts:
+            for file, rows in ((self.whole, pins), (self.delta, pins[is_changed(pins)])):
+                if file:
+                    write_table(rows, drafts.enter_context(atomic_write(file)))
+            before_renaming()
+
+
 def preview(store: Store, shipping: Shipping) -> ReleasePreview:
     settled, state = shipping.current()
     return _summarise(as_export(store, settled, shipping.run), shipping.run.id, state)
@@ -61,13 +90,11 @@ def release(
     shipping: Shipping,
     author: str,
     note: str,
-    *,
-    output: Path | None,
-    delta: Path | None,
+    files: ReleaseFiles,
     as_previewed: ReleasePreview | None,
 ) -> Release:
     """Freeze what ships. If a file cannot be written, there is no release."""
-    with store.exclusive("release"), ExitStack() as files:
+    with store.exclusive("release"):
         settled, state = shipping.current()
         pins = as_export(store, settled, shipping.run)
         summary = _summarise(pins, shipping.run.id, state)
@@ -76,9 +103,6 @@ def release(
                 "What ships has changed since you looked, so nothing was released. Look again."
             )
         pins["release"] = pins.release.fillna(state.last_release + 1)
-        for file, rows in ((output, pins), (delta, pins[is_changed(pins)])):
-            if file:
-                write_table(rows.reset_index(), files.enter_context(replacing(file)))
         frozen = Release(
             number=state.last_release + 1,
             run=summary.run,
@@ -91,7 +115,7 @@ def release(
             held=summary.held,
         )
         remember(store, shipping.run, "shipped", pins[pins.proposed_lat.notna()])
-        releases.add(store, frozen, pins)
+        files.write(pins.reset_index(), before_renaming=lambda: releases.add(store, frozen, pins))
     return frozen
 
 

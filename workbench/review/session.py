@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from workbench import geo
-from workbench.data import venues
-from workbench.data.venue_pins import is_changed
-from workbench.desk import Desk, OpenWorkspace
 from workbench.errors import WorkbenchError
 from workbench.evaluation.rule import score
+from workbench.labeling.drafts import Draft
+from workbench.labeling.revisions import current_labels
+from workbench.labeling.session import LabelingSession, OpenWorkspace
 from workbench.people import Role
 from workbench.review import decisions, duplicates, releasing
 from workbench.review.decisions import Decision
-from workbench.review.moves import Filter, shipping_moves
+from workbench.review.moves import MoveFilter, shipping_moves
 from workbench.review.shipping import Shipping
-from workbench.truth.drafts import Draft
-from workbench.truth.revisions import current_labels
+from workbench.storage import venues
+from workbench.storage.venue_pins import is_changed
 
 _WORSE = (
     "The label of venue {!r} says that this is worse than its live pin, so it cannot ship. If the "
@@ -72,7 +72,7 @@ class ReviewSession:
         label = current_labels(self._store, [venue_id])
         if len(label) and not settled.relocated.any():
             live = settled.assign(lat=settled.before_lat, lon=settled.before_lon)
-            radius_m = self._shipping().run.record.recipe.radius_m
+            radius_m = self._shipping().run.record.settings.radius_m
             if score(label, live, pin, radius_m).worse.any():
                 raise WorkbenchError(_WORSE.format(venue_id))
         self._record("placed", pin, comment, request)
@@ -85,7 +85,7 @@ class ReviewSession:
         self._require_venues(venue_id)
         self._record("reverted", pin, f"Back to release {release}. {comment}".strip(), request)
 
-    def acceptable(self, wanted: Filter) -> pd.DataFrame:
+    def acceptable(self, wanted: MoveFilter) -> pd.DataFrame:
         """The undecided moves that pass a filter: the held ones only if it shows just those."""
         settled, _ = self._shipping().current()
         is_open = settled.is_move & settled.decision.isna() & ~settled.is_vetoed
@@ -93,7 +93,7 @@ class ReviewSession:
         is_open &= settled.held_because.isna() | (wanted.show == "held")
         return _proposed_moves(settled[is_open & wanted.passes(shipping_moves(settled))])
 
-    def accept_all(self, wanted: Filter, comment: str = "") -> int:
+    def accept_all(self, wanted: MoveFilter, comment: str = "") -> int:
         """Accept the `acceptable` moves as one act, and count them."""
         moves = self.acceptable(wanted)
         if len(moves):
@@ -125,18 +125,22 @@ class ReviewSession:
 
     def return_label(self, venue_id: str, comment: str = "", request: str | None = None) -> None:
         """Send a wrong label back to the labeling queue. A move that it stopped is then held."""
-        Desk(self._workspace).send_back(venue_id, comment or "The shapes are wrong.", request)
+        LabelingSession(self._workspace).send_back(
+            venue_id, comment or "The shapes are wrong.", request
+        )
         self._record("returned", pd.DataFrame(index=[venue_id]), comment, request)
 
     def undo(self, request: str | None = None) -> list[str]:
         """Undo this person's latest decision, and name its venues."""
         self._workspace.person.require(Role.REVIEWER)
         decision, venue_ids = decisions.undo(self._store, self._workspace.person.name, request)
-        desk = Desk(self._workspace)
+        labeling = LabelingSession(self._workspace)
         for venue_id in venue_ids if decision == "returned" else ():
-            standing = desk.standing(venue_id)
-            if standing.state == "returned" and standing.to_edit:  # and nobody has redrawn it since
-                desk.approve(Draft(venue_id, standing.to_edit.label))
+            label_state = labeling.label_state(venue_id)
+            if (
+                label_state.state == "returned" and label_state.to_edit
+            ):  # and nobody has redrawn it since
+                labeling.approve(Draft(venue_id, label_state.to_edit.label))
         return venue_ids
 
     def _settled(self, venue_ids: str | Iterable[str]) -> pd.DataFrame:

@@ -9,17 +9,17 @@ import pandas as pd
 import shapely
 
 from workbench import geo
-from workbench.data import own_output, releases
-from workbench.data.basemap import BaseMap
-from workbench.data.store import Store
-from workbench.data.venue_pins import EXPORT_COLUMNS, PIN, is_changed, live_pins, pin_distance_m
 from workbench.errors import WorkbenchError
+from workbench.labeling import revisions
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
 from workbench.review import decisions, duplicates
 from workbench.review.precedence import Inputs, pins_that_ship
 from workbench.runs.run import Run
-from workbench.truth import revisions
+from workbench.storage import imports, own_output, releases
+from workbench.storage.basemap import BaseMap
+from workbench.storage.store import Store
+from workbench.storage.venue_pins import EXPORT_COLUMNS, PIN, is_changed, live_pins, pin_distance_m
 from workbench.workers import slices
 
 Only = Literal["changed", "accepted"]
@@ -85,7 +85,11 @@ class Shipping:
         with self._store.read() as db:
             db.execute("BEGIN")
             state = WorkspaceState(
-                revisions.last_revision(db), decisions.last_act(db), *releases.progress(db)
+                revisions.last_revision(db),
+                decisions.last_act(db),
+                imports.last_import(db),
+                imports.count_taken_back(db),
+                releases.last_release(db),
             )
             if seen is None or state[2:] != seen[2:]:
                 return state, None
@@ -111,7 +115,7 @@ class Shipping:
             decisions=known(decisions.read(store, decisions.ON_PINS, venue_ids)),
             labels=known(revisions.current_labels(store, venue_ids)),
             retracted_labels=known(revisions.retracted_labels(store, venue_ids)),
-            radius_m=self.run.record.recipe.radius_m,
+            radius_m=self.run.record.settings.radius_m,
             hold_rule=self._hold_rule,
             crosses_street=self._crosses_street,
         )

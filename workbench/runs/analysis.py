@@ -19,8 +19,10 @@ def compare(first: tuple[Run, str], second: tuple[Run, str]) -> Comparison:
     if shared.empty:
         raise WorkbenchError(f"Runs {first[0].id} and {second[0].id} held out no venue in common.")
     later = max(first[0], second[0], key=lambda run: int(run.id))
-    labels, radius_m = later.labels.loc[shared], later.record.recipe.radius_m
-    verdicts = [score(labels, own, own, radius_m).accurate for own in (p.loc[shared] for p in pins)]
+    labels, radius_m = later.labels.loc[shared], later.record.settings.radius_m
+    verdicts = [
+        score(labels, table, table, radius_m).accurate for table in (p.loc[shared] for p in pins)
+    ]
     names = [f"{method} of run {run.id}" for run, method in (first, second)]
     return Comparison.of(pd.concat(verdicts, axis="columns", keys=names), labels.group)
 
@@ -36,9 +38,9 @@ def cell_accuracy(run: Run, category: str | None = None) -> pd.DataFrame:
     """Each cell's share of accurate pins. It may guide a choice of grid, so test is left out."""
     accurate = run.examples("dbscan")
     labels = run.labels.loc[accurate.index]
-    rows = (labels.split != "test") | bool(run.record.recipe.folds)
+    rows = (labels.split != "test") | bool(run.record.settings.folds)
     rows &= labels.category == category if category else True
-    return grid(run.record.recipe).assign(accuracy=accurate[rows].mean().to_numpy())
+    return grid(run.record.settings).assign(accuracy=accurate[rows].mean().to_numpy())
 
 
 def synthesized_tables(run: Run) -> dict[str, pd.DataFrame]:
@@ -46,7 +48,7 @@ def synthesized_tables(run: Run) -> dict[str, pd.DataFrame]:
     examples = run.examples("forest-cells")
     accurate = examples.filter(regex="^accurate_")
     venue, cell = np.nonzero(accurate.to_numpy())
-    cells = grid(run.record.recipe).iloc[cell]
+    cells = grid(run.record.settings).iloc[cell]
     rows = (
         examples.drop(columns=accurate.columns)
         .iloc[venue]

@@ -14,22 +14,23 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from workbench.data import imports, venues
-from workbench.data.checkins import partitions
-from workbench.data.files import replacing
-from workbench.data.reading.options import Kind
-from workbench.data.store import Store
 from workbench.errors import WorkbenchError
+from workbench.files.atomic import atomic_write
+from workbench.files.reading.options import Kind
 from workbench.pins.batch import Batch
-from workbench.pins.census import census_of
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.model import SHIPPED, Model
 from workbench.pins.relocation import possibly_relocated, since_relocation
 from workbench.runs import fitted_methods
 from workbench.runs.batches import BatchLoader
+from workbench.runs.feature_version import feature_version
 from workbench.runs.fitted_methods import StoredMethod
 from workbench.runs.run import Run
-from workbench.workers import Progress, during, spread_over
+from workbench.runs.venue_stats import venue_stats
+from workbench.storage import imports, venues
+from workbench.storage.checkin_files import partitions
+from workbench.storage.store import Store
+from workbench.workers import Progress, executor_for, subprogress
 
 _FINISHED = "_finished"
 
@@ -55,7 +56,7 @@ def apply_run(
 ) -> Path:
     """Compute and store a method's pins, unless they are stored, and return their folder."""
     run.resolve(method)
-    with spread_over(scheduler) as spread, store.exclusive("apply"):
+    with executor_for(scheduler) as execute, store.exclusive("apply"):
         folder = _cache_folder(store, run, method)
         if (folder / _FINISHED).exists():
             return folder
@@ -64,19 +65,21 @@ def apply_run(
         folder.mkdir(parents=True, exist_ok=True)
 
         stored = fitted_methods.stored_method(store, run, method)
-        task = ApplyTask(stored, method, BatchLoader.of(store, run.record.recipe))
+        task = ApplyTask(stored, method, BatchLoader.of(store, run.record.settings))
         all_venues = venues.snapshot(store).venues
-        if stored.load().methods[stored.name].uses_census:
-            counting = during(progress, "Counting check-ins")
-            all_venues = all_venues.join(census_of(store, task.loader.checkins, spread, counting))
+        if stored.load().methods[stored.name].uses_venue_stats:
+            counting = subprogress(progress, "Counting check-ins")
+            all_venues = all_venues.join(
+                venue_stats(store, task.loader.checkins, execute, counting)
+            )
         calls = [
             (task, part, folder / f"{n:06}.parquet")
             for n, part in enumerate(partitions(all_venues))
         ]
-        spread(
+        execute(
             place_partition,
             [call for call in calls if not call[2].exists()],
-            during(progress, "Placing pins"),
+            subprogress(progress, "Placing pins"),
         )
 
         if folder != _cache_folder(store, run, method):
@@ -94,7 +97,7 @@ def place_partition(task: ApplyTask, partition: pd.DataFrame, path: Path) -> Non
             f"A worker cannot see {task.stored.folder}. Mount the workspace there too."
         )
     pins = model_pins(task.stored.load(), task.loader.load(partition), task.method)
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         pins.join(partition[["name", "category", "country"]]).to_parquet(draft)
 
 
@@ -131,6 +134,6 @@ def model_pins(model: Model, batch: Batch, method: str) -> pd.DataFrame:
 def _cache_folder(store: Store, run: Run, method: str) -> Path:
     kinds = [kind for kind in get_args(Kind) if kind != "labels"]
     folders = [imports.live_imports(store, kind).folder.tolist() for kind in kinds]
-    depends_on = folders, venues.count(store), run.record.at, fitted_methods.feature_version()
+    depends_on = folders, venues.count(store), run.record.at, feature_version()
     digest = hashlib.sha256(str(depends_on).encode()).hexdigest()
     return store.root / "cache" / "pins" / run.id / method / digest[:16]

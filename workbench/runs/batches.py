@@ -6,33 +6,33 @@ from typing import Self
 
 import pandas as pd
 
-from workbench.data import duck, imports
-from workbench.data.basemap import BaseMap
-from workbench.data.checkins import Source
-from workbench.data.store import Store
-from workbench.data.venue_pins import with_before_pins
-from workbench.data.venues import snapshot
 from workbench.errors import WorkbenchError
-from workbench.pins.batch import Batch, Truth
-from workbench.settings import Recipe
-from workbench.truth.revisions import current_labels
+from workbench.labeling.revisions import current_labels
+from workbench.pins.batch import Batch, GroundTruth
+from workbench.settings import TrainSettings
+from workbench.storage import imports
+from workbench.storage.basemap import BaseMap
+from workbench.storage.checkin_files import CheckInFiles
+from workbench.storage.store import Store
+from workbench.storage.venue_pins import with_before_pins
+from workbench.storage.venues import snapshot
 
 
 @dataclass(frozen=True)
 class BatchLoader:
     """Where the data for a batch lies. It holds only paths, so it can be sent to a worker."""
 
-    checkins: Source
+    checkins: CheckInFiles
     basemap: BaseMap
-    recipe: Recipe
+    settings: TrainSettings
     has_user_ids: bool
 
     @classmethod
-    def of(cls, store: Store, recipe: Recipe) -> Self:
+    def of(cls, store: Store, settings: TrainSettings) -> Self:
         """Make it before reading the venues, so that no stored check-in lacks its venue."""
         files = imports.stored_files(store, "checkins")
-        checkins = Source(files, recipe.since, recipe.until)
-        return cls(checkins, BaseMap.of(store), recipe, _has_user_ids(files))
+        checkins = CheckInFiles(files, settings.since, settings.until)
+        return cls(checkins, BaseMap.of(store), settings, checkins.has_user_ids())
 
     def only_from(self, folders: set[Path]) -> Self:
         """The same, with just the check-ins and map layers in these imports' folders."""
@@ -49,20 +49,12 @@ class BatchLoader:
         checkins = self.checkins.read(venues)
         table = with_before_pins(venues, *checkins.filtered_centroid())
         table.update(venues.filter(["before_lat", "before_lon"]))
-        return Batch(table, checkins, self.basemap, self.recipe, self.has_user_ids)
+        return Batch(table, checkins, self.basemap, self.settings, self.has_user_ids)
 
 
-def load_truth(store: Store, recipe: Recipe) -> Truth:
-    """The labelled venues with their check-ins and before pins, but without the census."""
-    labels, loader = current_labels(store), BatchLoader.of(store, recipe)
+def load_truth(store: Store, settings: TrainSettings) -> GroundTruth:
+    """The labelled venues with their check-ins and before pins, but no venue statistics."""
+    labels, loader = current_labels(store), BatchLoader.of(store, settings)
     if labels.empty:
         raise WorkbenchError("No venue is labelled yet. Draw some in the app, or import labels.")
-    return Truth(loader.load(snapshot(store, labels.index).venues), labels)
-
-
-def _has_user_ids(files: list[Path]) -> bool:
-    if not files:
-        return False
-    with duck.cursor() as cursor:
-        query = f"SELECT 1 FROM {duck.parquet(files)} WHERE user_id IS NOT NULL LIMIT 1"
-        return bool(cursor.sql(query).fetchall())
+    return GroundTruth(loader.load(snapshot(store, labels.index).venues), labels)

@@ -4,32 +4,32 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.data import own_output
-from workbench.data.reading.formats import opened
-from workbench.data.reading.options import ReadOptions
-from workbench.data.reading.positions import refuse_if_swapped
-from workbench.data.reading.rows import Rows, parse_rows
-from workbench.data.reading.table import UnreadableError
-from workbench.data.store import Store
-from workbench.data.venue_files import blank_bad_pins
-from workbench.data.venue_pins import is_same_pin
 from workbench.evaluation.report import Figures, Report, fair_sample
 from workbench.evaluation.rule import score
 from workbench.evaluation.splits import find_groups
-from workbench.pins.batch import Truth
+from workbench.files.reading.formats import open_without_workspace
+from workbench.files.reading.options import ReadOptions
+from workbench.files.reading.positions import refuse_if_swapped
+from workbench.files.reading.rows import Rows, parse_rows
+from workbench.files.reading.table import UnreadableError
+from workbench.pins.batch import GroundTruth
 from workbench.runs.run import Run, find_run
+from workbench.storage import own_output
+from workbench.storage.store import Store
+from workbench.storage.venue_imports import blank_bad_pins
+from workbench.storage.venue_pins import is_same_pin
 
 
 def evaluate_file(
-    store: Store, truth: Truth, path: Path, options: ReadOptions, notes: list[str]
+    store: Store, truth: GroundTruth, path: Path, options: ReadOptions, notes: list[str]
 ) -> Report:
     """Score a file's pins. A labelled venue that the file has no pin for keeps its before pin.
 
     Pins that this workspace wrote have seen the labels, so the held-out ones stand in for them.
     """
-    labels, radius_m = truth.labels.loc[fair_sample(truth.labels)], truth.batch.recipe.radius_m
+    labels, radius_m = truth.labels.loc[fair_sample(truth.labels)], truth.batch.settings.radius_m
     before, groups = truth.batch.before.loc[labels.index], find_groups(labels.block)
-    with opened(path, "venues", options) as (work, table):
+    with open_without_workspace(path, "venues", options) as (work, table):
         pins = _read_pins(parse_rows(work, table, "venues", options), labels.index)
         refuse_if_swapped(pins.lat, pins.lon, before)
 

@@ -4,27 +4,25 @@ A fitted method only makes sense with the code that computed its features. So a 
 digest of that code, and under any other its methods are fitted again from its frozen labels.
 """
 
-import hashlib
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 import sklearn
 
-from workbench.data import imports, venues
-from workbench.data.files import replacing
-from workbench.data.store import Store
 from workbench.errors import WorkbenchError
-from workbench.pins.batch import Truth
-from workbench.pins.census import census_of
+from workbench.files.atomic import atomic_write
+from workbench.pins.batch import GroundTruth
 from workbench.pins.methods import PinMethod, known_methods
 from workbench.pins.model import Model, fit_method
 from workbench.runs.batches import BatchLoader
+from workbench.runs.feature_version import feature_version
 from workbench.runs.run import METHODS_FOLDER, Run
-from workbench.workers import on_cores, unreported
-
-_FEATURE_CODE = ["pins/**/*.py", "data/checkins.py", "data/basemap.py", "geo.py"]
+from workbench.runs.venue_stats import venue_stats
+from workbench.storage import imports, venues
+from workbench.storage.store import Store
+from workbench.workers import no_step_progress, run_on_cores
 
 # What our methods store, beyond the types that skops trusts by itself.
 _TRUSTED = [
@@ -46,15 +44,6 @@ class StoredMethod:
         """The run's model, with just this method in it."""
         stored_at = self.folder.stat().st_mtime_ns
         return Model({self.name: _load(self, stored_at)}, self.run.record.choices)
-
-
-@cache
-def feature_version() -> str:
-    """A digest of the code that computes features and pins."""
-    package = Path(__file__).parents[1]
-    files = sorted(file for pattern in _FEATURE_CODE for file in package.glob(pattern))
-    code = "".join(file.read_text(encoding="utf-8") for file in files)
-    return hashlib.sha256(code.encode()).hexdigest()[:16]
 
 
 def refit_note(run: Run) -> str | None:
@@ -84,8 +73,8 @@ def stored_method(store: Store, run: Run, method: str) -> StoredMethod:
             kind, truth = _method_class(run, name), _frozen_truth(store, run)
             examples = kind.examples(truth.batch, truth)
             folder.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(folder) as draft:
-                save_method(draft, fit_method(kind, examples, run.record.recipe), examples)
+            with atomic_write(folder) as draft:
+                save_method(draft, fit_method(kind, examples, run.record.settings), examples)
     return StoredMethod(run, name, folder)
 
 
@@ -113,7 +102,7 @@ def _load(stored: StoredMethod, stored_at: int) -> PinMethod:
         else:
             return method
     return fit_method(
-        kind, pd.read_parquet(stored.folder / f"{stored.name}.parquet"), record.recipe
+        kind, pd.read_parquet(stored.folder / f"{stored.name}.parquet"), record.settings
     )
 
 
@@ -123,15 +112,15 @@ def _method_class(run: Run, name: str) -> type[PinMethod]:
     return kind
 
 
-def _frozen_truth(store: Store, run: Run) -> Truth:
+def _frozen_truth(store: Store, run: Run) -> GroundTruth:
     """The run's labels and before pins, with what is left of the imports that it had."""
     record, labels = run.record, run.labels
     log = pd.concat(imports.live_imports(store, k) for k in ("checkins", "streets", "buildings"))
     is_old = log["at"] <= record.at if record.last_import is None else log.id <= record.last_import
-    loader = BatchLoader.of(store, record.recipe).only_from(set(log.path[is_old]))
+    loader = BatchLoader.of(store, record.settings).only_from(set(log.path[is_old]))
 
     table = venues.snapshot(store, labels.index).venues.reindex(labels.index)
     table = table.fillna({"key": 0, "checkins": 0}).astype({"key": "int64", "checkins": "int64"})
     table = table.assign(**labels[[*venues.ATTRIBUTES, "extra"]], **run.before_pins())
-    table = table.join(census_of(store, loader.checkins, on_cores, unreported))
-    return Truth(loader.load(table), labels)
+    table = table.join(venue_stats(store, loader.checkins, run_on_cores, no_step_progress))
+    return GroundTruth(loader.load(table), labels)

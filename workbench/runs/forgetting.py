@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.data import venues
-from workbench.data.files import replacing
-from workbench.data.own_output import IsPersonal
-from workbench.data.store import Store
-from workbench.data.venue_pins import is_same_pin
+from workbench.files.atomic import atomic_write
 from workbench.pins.few_people import MIN_USERS, is_withheld
 from workbench.runs.batches import BatchLoader
 from workbench.runs.run import BEFORE_FILE, METHODS_FOLDER, SCORED_FILE, Run, list_runs
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
+from workbench.storage import venues
+from workbench.storage.own_output import IsPersonal
+from workbench.storage.store import Store
+from workbench.storage.venue_pins import is_same_pin
 
 
 def personal_pins(store: Store, venue_ids: list[str]) -> IsPersonal:
@@ -22,7 +22,7 @@ def personal_pins(store: Store, venue_ids: list[str]) -> IsPersonal:
 
     Make it while the person's check-ins are still there. Only an imported pin itself is exempt.
     """
-    batch = BatchLoader.of(store, Recipe()).load(venues.snapshot(store, venue_ids).venues)
+    batch = BatchLoader.of(store, TrainSettings()).load(venues.snapshot(store, venue_ids).venues)
 
     def is_personal(pins: pd.DataFrame) -> pd.Series:
         rows = batch.venues.index.get_indexer(pins.index)
@@ -64,5 +64,5 @@ def _blank_personal_pins(is_personal: IsPersonal, pins: pd.DataFrame) -> pd.Data
 
 def _rewrite(file: Path, change: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
     table = change(pd.read_parquet(file))
-    with replacing(file) as draft:
+    with atomic_write(file) as draft:
         table.to_parquet(draft)

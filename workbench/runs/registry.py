@@ -5,11 +5,11 @@ import sqlite3
 
 import pandas as pd
 
-from workbench.data import venues
-from workbench.data.store import Store, now
 from workbench.errors import WorkbenchError
+from workbench.labeling.revisions import current_revisions
 from workbench.runs.run import Run, find_run, list_runs
-from workbench.truth.revisions import current_revisions
+from workbench.storage import venues
+from workbench.storage.store import Store, now
 
 
 def run_in_use(store: Store) -> Run:
@@ -81,7 +81,7 @@ def run_table(store: Store) -> pd.DataFrame:
 def fingerprints(store: Store) -> dict[str, str]:
     """Digests that change whenever the check-ins or the labels do."""
     return {
-        "check-ins": venues.snapshot(store, []).source.fingerprint,
+        "check-ins": venues.snapshot(store, []).checkin_files.fingerprint,
         "labels": labels_fingerprint(current_revisions(store)),
     }
 

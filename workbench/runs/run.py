@@ -6,14 +6,14 @@ from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from workbench.data.store import Store
 from workbench.errors import WorkbenchError
 from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.report import Report, fair_sample
 from workbench.pins.model import SHIPPED, Choices
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
+from workbench.storage.store import Store
 
 RECORD_FILE = "run.json"
 LABELS_FILE = "labels.parquet"
@@ -27,7 +27,8 @@ class RunRecord(BaseModel):
 
     at: str
     author: str
-    recipe: Recipe
+    settings: TrainSettings = Field(validation_alias=AliasChoices("settings", "recipe"))
+    """Runs of workspace format 1 store them as `recipe`."""
     checkins_fingerprint: str
     labels_fingerprint: str
     last_import: int | None = None

@@ -8,43 +8,45 @@ import shapely
 import sklearn
 
 from workbench import geo
-from workbench.data import releases, venues
-from workbench.data.checkin_store import NOTHING_TO_CLUSTER, has_nothing_to_cluster
-from workbench.data.files import replacing
-from workbench.data.store import Store, now
 from workbench.errors import WorkbenchError
 from workbench.evaluation import splits
 from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.intervals import share_interval
 from workbench.evaluation.report import Report, fair_sample, figures_by_method
-from workbench.pins import training
-from workbench.pins.batch import Batch, Truth
-from workbench.pins.census import census_of
-from workbench.pins.choosing import SIMPLE
+from workbench.files.atomic import atomic_write
+from workbench.labeling import queue
+from workbench.labeling.revisions import current_labels
+from workbench.pins import cross_validation
+from workbench.pins.batch import Batch, GroundTruth
+from workbench.pins.cross_validation import Trained
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
-from workbench.pins.training import Trained
+from workbench.pins.selection import SIMPLE
 from workbench.runs import run as run_files
 from workbench.runs.applying import model_pins
 from workbench.runs.batches import BatchLoader
-from workbench.runs.fitted_methods import feature_version, save_method
+from workbench.runs.feature_version import feature_version
+from workbench.runs.fitted_methods import save_method
 from workbench.runs.registry import labels_fingerprint
 from workbench.runs.run import Run, RunRecord, list_runs
-from workbench.settings import Recipe
-from workbench.truth import queue
-from workbench.truth.revisions import current_labels
-from workbench.workers import Progress, during, on_cores
+from workbench.runs.stored_splits import store_splits, stored_splits
+from workbench.runs.venue_stats import venue_stats
+from workbench.settings import TrainSettings
+from workbench.storage import imports, venues
+from workbench.storage.checkin_imports import NOTHING_TO_CLUSTER, has_nothing_to_cluster
+from workbench.storage.store import Store, now
+from workbench.workers import Progress, run_on_cores, subprogress
 
 SIMULATED = "simulated"
 """The name of the fact that marks a demo workspace. Its value is the note for its reports."""
 
-_DOUBT_POOL = 3000
+_UNCERTAINTY_POOL = 3000
 
 
 def train_run(
     store: Store,
-    recipe: Recipe,
+    settings: TrainSettings,
     author: str,
     progress: Progress,
     *,
@@ -54,29 +56,31 @@ def train_run(
 ) -> Run:
     labels = current_labels(store)
     labels["group"] = splits.find_groups(labels.block)
-    training.check_enough(len(labels), labels.group.nunique(), recipe.folds)
-    labels["split"] = splits.assign_splits(labels.group, splits.stored_splits(store))
-    fair = fair_sample(labels if recipe.folds else labels[labels.split == "test"])
+    cross_validation.check_enough(len(labels), labels.group.nunique(), settings.folds)
+    labels["split"] = splits.assign_splits(labels.group, stored_splits(store))
+    fair = fair_sample(labels if settings.folds else labels[labels.split == "test"])
 
-    last_import, loader = releases.last_import(store), BatchLoader.of(store, recipe)
-    census = census_of(
-        store, loader.checkins, on_cores, during(progress, "Reading check-ins", 0, 0.1)
+    with store.read() as db:
+        last_import = imports.last_import(db)
+    loader = BatchLoader.of(store, settings)
+    stats = venue_stats(
+        store, loader.checkins, run_on_cores, subprogress(progress, "Reading check-ins", 0, 0.1)
     )
 
     def load(venue_ids: Iterable[str]) -> Batch:
-        return loader.load(venues.snapshot(store, venue_ids).venues.join(census))
+        return loader.load(venues.snapshot(store, venue_ids).venues.join(stats))
 
-    truth = Truth(load(labels.index), labels)
+    truth = GroundTruth(load(labels.index), labels)
     _check_data(truth.batch)
-    trained = training.train(truth, progress)
+    trained = cross_validation.train(truth, progress)
 
     progress(0.95, "Storing the run")
-    report = _report(truth, trained, fair, hold_rule, standing_notes(store))
+    report = _report(truth, trained, fair, hold_rule, data_caveats(store))
     curve = trained.curve.loc[fair]
     record = RunRecord(
         at=now(),
         author=author,
-        recipe=recipe,
+        settings=settings,
         checkins_fingerprint=loader.checkins.fingerprint,
         labels_fingerprint=labels_fingerprint(labels.revision),
         last_import=last_import,
@@ -93,7 +97,7 @@ def train_run(
             n: m.importances(trained.examples[n]) for n, m in trained.model.methods.items()
         },
     )
-    pool = load(queue.first_unlabelled(store, _DOUBT_POOL))
+    pool = load(queue.first_unlabelled(store, _UNCERTAINTY_POOL))
     doubts = model_pins(trained.model, pool, SHIPPED).confidence if len(pool) else pd.Series()
 
     progress(1, "Storing the run")  # the last chance to cancel
@@ -102,32 +106,32 @@ def train_run(
             raise WorkbenchError("Check-ins were deleted while the run was trained. Train again.")
         run = _store_run(store, record, trained, truth)
     with store.write() as db:
-        splits.store_splits(db, labels.split)
-        queue.take_advice(db, doubts, labels.index[truth.batch.venues.relocated > 0])
+        store_splits(db, labels.split)
+        queue.update_priorities(db, doubts, labels.index[truth.batch.venues.relocated > 0])
     return run
 
 
-def _store_run(store: Store, record: RunRecord, trained: Trained, truth: Truth) -> Run:
+def _store_run(store: Store, record: RunRecord, trained: Trained, truth: GroundTruth) -> Run:
     record.report.run = str(max((int(run.id) for run in list_runs(store)), default=0) + 1)
     run = Run(store.root / "runs" / record.report.run)
     run.folder.parent.mkdir(exist_ok=True)
-    with replacing(run.folder) as folder:
+    with atomic_write(run.folder) as folder:
         for name, method in trained.model.methods.items():
             save_method(folder / run_files.METHODS_FOLDER, method, trained.examples[name])
         (folder / run_files.RECORD_FILE).write_text(record.model_dump_json(indent=2), "utf-8")
         trained.scored.to_parquet(folder / run_files.SCORED_FILE)
-        _with_particulars(truth).to_parquet(folder / run_files.LABELS_FILE)
+        _with_venue_columns(truth).to_parquet(folder / run_files.LABELS_FILE)
         truth.batch.venues[["before_lat", "before_lon"]].to_parquet(folder / run_files.BEFORE_FILE)
     return run
 
 
-def standing_notes(store: Store) -> list[str]:
+def data_caveats(store: Store) -> list[str]:
     """What must be said wherever this workspace's figures appear."""
     return list(filter(None, [store.fact(SIMULATED)]))
 
 
 def _check_data(batch: Batch) -> None:
-    checkins, recipe = batch.checkins, batch.recipe
+    checkins, settings = batch.checkins, batch.settings
     if not checkins.counts.any():
         if batch.venues.checkins.any():
             raise WorkbenchError(
@@ -140,18 +144,18 @@ def _check_data(batch: Batch) -> None:
         )
     if has_nothing_to_cluster(checkins.at_one_point().sum(), (checkins.counts > 1).sum()):
         raise WorkbenchError(f"Cannot train: {NOTHING_TO_CLUSTER}")
-    if recipe.feature_columns:
+    if settings.feature_columns:
         known = list(venues.with_extra_columns(batch.venues[["extra"]]))
-        if unknown := [name for name in recipe.feature_columns if name not in known]:
+        if unknown := [name for name in settings.feature_columns if name not in known]:
             raise WorkbenchError(
                 f"No labelled venue has {unknown[0]!r}. They have: {', '.join(known)}."
             )
 
 
 def _report(
-    truth: Truth, trained: Trained, fair: pd.Index, hold_rule: HoldRule, notes: list[str]
+    truth: GroundTruth, trained: Trained, fair: pd.Index, hold_rule: HoldRule, notes: list[str]
 ) -> Report:
-    labels, recipe, choices = truth.labels, truth.batch.recipe, trained.model.choices
+    labels, settings, choices = truth.labels, truth.batch.settings, trained.model.choices
     scored = trained.scored[fair.get_indexer(trained.scored.index) >= 0]
     if chosen := trained.scored.index.nunique() - len(fair):
         notes = [
@@ -163,14 +167,14 @@ def _report(
             *notes,
             f"{relocated:,} labelled venues may have relocated; see the labeling queue.",
         ]
-    how = f"{recipe.folds} folds" if recipe.folds else "the test split"
+    how = f"{settings.folds} folds" if settings.folds else "the test split"
     accurate = scored.pivot(columns="method", values="accurate")
     shipped = scored[scored.method == SHIPPED].reindex(labels.index)
     imported = truth.batch.venues
     moved_m = geo.distance_m(imported.lat, imported.lon, shipped.lat, shipped.lon)
     return Report(
         scope=f"{len(fair):,} venues in {labels.group[fair].nunique():,} held-out blocks ({how})",
-        radius_m=recipe.radius_m,
+        radius_m=settings.radius_m,
         methods=figures_by_method(scored, labels.group),
         default_method=choices.default,
         threshold=choices.threshold,
@@ -192,7 +196,7 @@ def _last_doubling(curve: pd.DataFrame, groups: pd.Series) -> Comparison | None:
     return Comparison.of(last_two, groups) if last_two.shape[1] == 2 else None
 
 
-def _with_particulars(truth: Truth) -> pd.DataFrame:
+def _with_venue_columns(truth: GroundTruth) -> pd.DataFrame:
     """The labels, with what slices and the review need to know of their venues."""
     shapes = truth.labels.venue.to_numpy()
     area_m2 = shapely.area(shapes) * np.prod(geo.metres_per_degree(geo.centres(shapes)[0]), axis=-1)

@@ -126,9 +126,11 @@ def habits(profile: Profile) -> list[alt.LayerChart]:
         table: pd.DataFrame, x: alt.X, bars: str, line: str, title: str
     ) -> alt.LayerChart:
         base = alt.Chart(table).encode(x)
-        own = base.mark_bar(color=palette.CHECKIN).encode(alt.Y(f"{bars}:Q", title=None, axis=None))
+        rows = base.mark_bar(color=palette.CHECKIN).encode(
+            alt.Y(f"{bars}:Q", title=None, axis=None)
+        )
         return alt.LayerChart(
-            layer=[own, base.mark_line(color="gray").encode(y=f"{line}:Q")],
+            layer=[rows, base.mark_line(color="gray").encode(y=f"{line}:Q")],
             height=170,
             title=alt.Title(title, fontSize=13),
         )

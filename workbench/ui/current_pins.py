@@ -4,8 +4,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from workbench.data.store import Store
-from workbench.jobs import Job
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
 from workbench.review.moves import Moves
@@ -13,6 +11,8 @@ from workbench.review.shipping import Shipping
 from workbench.runs.applying import cached_pins
 from workbench.runs.registry import fingerprints
 from workbench.runs.run import Run, list_runs
+from workbench.storage.store import Store
+from workbench.ui.background_jobs import BackgroundJob
 from workbench.ui.job_panel import show_job
 from workbench.workspace import Workspace
 
@@ -27,11 +27,13 @@ def current_moves(workspace: Workspace, title: str) -> Moves | None:
     run = workspace.run_in_use()
     checkins = fingerprints(store)["check-ins"]
     folder = cached_pins(store, run, SHIPPED)
-    return _shared_moves(workspace.path, run.folder, folder, workspace.hold_rule, checkins)
+    return _shared_moves(
+        workspace.path, run.folder, folder, HoldRule.of(workspace.settings), checkins
+    )
 
 
 def offer_to_compute(workspace: Workspace, run: Run) -> None:
-    job = Job(workspace, "apply")
+    job = BackgroundJob(workspace, "apply")
     st.write(f"Run {run.id} has not yet placed pins for all the data that the workspace holds now.")
     if not show_job(job) and st.button("Compute the pins", type="primary"):
         job.start(run=run.id)

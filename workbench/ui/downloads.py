@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import streamlit as st
 
-from workbench.data.export import write_table
+from workbench.files.writing import write_table
 from workbench.people import Person, Role
 
 

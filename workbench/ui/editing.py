@@ -8,26 +8,26 @@ import shapely
 import streamlit as st
 
 from workbench import geo, palette
-from workbench.data.basemap import BaseMap
-from workbench.desk import Desk, Sheet
 from workbench.errors import WorkbenchError
-from workbench.truth.assistant import Assistant, Suggested
-from workbench.truth.drafts import Draft
-from workbench.truth.label import ROLES, Label
-from workbench.truth.revisions import Revision
+from workbench.labeling.assistant import Assistant, Suggested
+from workbench.labeling.drafts import Draft
+from workbench.labeling.label import ROLES, Label
+from workbench.labeling.revisions import Revision
+from workbench.labeling.session import LabelingSession, VenueView
+from workbench.storage.basemap import BaseMap
 from workbench.ui.map import scene
 from workbench.ui.map.component import Message
-from workbench.ui.map.scene import Action, Json, Notice, Scene
+from workbench.ui.map.scene import Json, MapButton, Notice, Scene
 from workbench.workspace import Workspace
 
 _COLOURS = {"venue": palette.VENUE, "block": palette.BLOCK}
 
 
 @dataclass
-class Tab:
+class EditorTab:
     """What a page of one browser tab remembers between its runs. None of it is unsaved work."""
 
-    sheet: Sheet | None = None
+    venue_view: VenueView | None = None
     reloads: int = 0
     view: geo.Bounds = (0, 0, 0, 0)
     looking_at: geo.Bounds = (0, 0, 0, 0)
@@ -37,26 +37,32 @@ class Tab:
     passed: set[str] = field(default_factory=set)
 
 
-class Editing:
+class MapEditor:
     def __init__(self, workspace: Workspace, page: str) -> None:
-        self.workspace, self.desk = workspace, Desk(workspace)
+        self.workspace, self.session = workspace, LabelingSession(workspace)
         self.basemap = BaseMap.of(workspace.store)
-        self.tab: Tab = st.session_state.setdefault(f"{page}_tab_{workspace.person.name}", Tab())
+        self.tab: EditorTab = st.session_state.setdefault(
+            f"{page}_tab_{workspace.person.name}", EditorTab()
+        )
 
     @property
     def venue_id(self) -> str | None:
-        return self.tab.sheet.draft.venue_id if self.tab.sheet else None
+        return self.tab.venue_view.draft.venue_id if self.tab.venue_view else None
 
     def open(self, venue_id: str | None, *, going_back: bool = False) -> None:
         """Show a venue, or none. If it is the one on screen, it is loaded afresh."""
         tab, leaving = self.tab, self.venue_id
-        tab.sheet = sheet = self.desk.open(venue_id) if venue_id else None
+        tab.venue_view = venue_view = self.session.open(venue_id) if venue_id else None
         tab.reloads += venue_id == leaving
         tab.trail += [leaving] if leaving and leaving != venue_id and not going_back else []
-        if sheet:
-            lat, lon, label = sheet.checkins.lat, sheet.checkins.lon, sheet.draft.label.tidied()
+        if venue_view:
+            lat, lon, label = (
+                venue_view.checkins.lat,
+                venue_view.checkins.lon,
+                venue_view.draft.label.tidied(),
+            )
             if not len(lat):
-                lat, lon = np.array([sheet.venue.lat]), np.array([sheet.venue.lon])
+                lat, lon = np.array([venue_view.venue.lat]), np.array([venue_view.venue.lon])
             tab.view = tab.looking_at = scene.view_of_venue(lat, lon, [label.venue, label.block])
             tab.ground = scene.ground(self.basemap, tab.view)
 
@@ -96,12 +102,12 @@ class Editing:
         return None if message.command == "edit" else draft
 
     def replace_draft(self, draft: Draft) -> None:
-        self.desk.keep(draft)
-        if self.tab.sheet and draft.venue_id == self.venue_id:
-            self.tab.sheet = replace(self.tab.sheet, draft=draft, is_unsaved=True)
+        self.session.keep(draft)
+        if self.tab.venue_view and draft.venue_id == self.venue_id:
+            self.tab.venue_view = replace(self.tab.venue_view, draft=draft, is_unsaved=True)
 
     def report_saved(self, done: str, other: Revision | None) -> None:
-        name = display_name(self.tab.sheet) if self.tab.sheet else "the venue"
+        name = display_name(self.tab.venue_view) if self.tab.venue_view else "the venue"
         self.tab.notice = Notice(f"{done} {name}.", "success")
         if other:
             self.tab.notice = Notice(
@@ -110,15 +116,15 @@ class Editing:
                 "warning",
             )
 
-    def scene(self, actions: list[Action], shapes: list[Json], legend: list[Json]) -> Scene:
+    def scene(self, actions: list[MapButton], shapes: list[Json], legend: list[Json]) -> Scene:
         tab = self.tab
-        assert tab.sheet
-        sheet, draft = tab.sheet, tab.sheet.draft
+        assert tab.venue_view
+        venue_view, draft = tab.venue_view, tab.venue_view.draft
         suggesting = [
-            Action("street-block", "Block from streets", "g", "top")
+            MapButton("street-block", "Block from streets", "g", "top")
             if self.basemap.street_files
             else None,
-            Action("neighbour-block", "Neighbour's block", "n", "top"),
+            MapButton("neighbour-block", "Neighbour's block", "n", "top"),
         ]
         return Scene(
             subject={
@@ -130,9 +136,9 @@ class Editing:
             view=tab.view,
             tiles=scene.tiles(self.workspace.settings),
             ground=tab.ground,
-            dots=scene.dots(sheet.checkins.lat, sheet.checkins.lon, tab.view),
+            dots=scene.dots(venue_view.checkins.lat, venue_view.checkins.lon, tab.view),
             shapes=shapes,
-            pins=_pins(sheet, tab.view),
+            pins=_pins(venue_view, tab.view),
             legend=[
                 scene.key("Check-in", palette.CHECKIN, "dot"),
                 scene.key("Venue", palette.VENUE, "line"),
@@ -159,9 +165,9 @@ class Editing:
         return None
 
 
-def display_name(sheet: Sheet) -> str:
-    name = sheet.venue["name"]
-    return name if isinstance(name, str) else sheet.draft.venue_id
+def display_name(venue_view: VenueView) -> str:
+    name = venue_view.venue["name"]
+    return name if isinstance(name, str) else venue_view.draft.venue_id
 
 
 def finished(draft: Draft) -> Draft:
@@ -170,12 +176,14 @@ def finished(draft: Draft) -> Draft:
     return draft
 
 
-def _pins(sheet: Sheet, view: geo.Bounds) -> list[Json]:
+def _pins(venue_view: VenueView, view: geo.Bounds) -> list[Json]:
     """Hidden until asked for, as they anchor whoever draws, unless they are all there is to see."""
-    has_checkins = len(sheet.checkins.lat) > 0
-    (median_lat,), (median_lon,) = sheet.checkins.median
+    has_checkins = len(venue_view.checkins.lat) > 0
+    (median_lat,), (median_lon,) = venue_view.checkins.median
     pins = scene.pins(
-        view, [("Current pin", sheet.venue.lat, sheet.venue.lon, "before")], optional=has_checkins
+        view,
+        [("Current pin", venue_view.venue.lat, venue_view.venue.lon, "before")],
+        optional=has_checkins,
     )
     return pins + scene.pins(view, [("Median", median_lat, median_lon, "after")], optional=True)
 

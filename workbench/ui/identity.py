@@ -7,10 +7,10 @@ from urllib.parse import quote, unquote
 
 import streamlit as st
 
-from workbench.data.store import Store
 from workbench.errors import WorkbenchError
 from workbench.people import Person, Role, admit, local_user
 from workbench.settings import Access
+from workbench.storage.store import Store
 from workbench.ui import text
 from workbench.ui.network import check_proxy
 from workbench.ui.oidc import Login, LoginEndedError

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from workbench.jobs import Job
 from workbench.ui import text
+from workbench.ui.background_jobs import BackgroundJob
 
 
-def show_job(job: Job) -> bool:
+def show_job(job: BackgroundJob) -> bool:
     """Show a job's progress, or why it ended badly. Return whether it is running."""
     status = job.status()
     if status and status.is_active:
@@ -19,7 +19,7 @@ def show_job(job: Job) -> bool:
 
 
 @st.fragment(run_every=1)
-def _follow(job: Job) -> None:
+def _follow(job: BackgroundJob) -> None:
     status = job.status()
     if status is None or not status.is_active:
         st.rerun()

@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.data.store import Store, now
 from workbench.errors import WorkbenchError
 from workbench.settings import Access
+from workbench.storage.store import Store, now
 
 
 class LoginEndedError(WorkbenchError):

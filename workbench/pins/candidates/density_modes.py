@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.arrays import Floats, Ints
-from workbench.data.checkins import GOOD_ACCURACY_M
+from workbench.checkins import GOOD_ACCURACY_M
 from workbench.jit import approximate, kernel
 
 MAX_MODES = 4

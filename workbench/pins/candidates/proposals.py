@@ -4,7 +4,6 @@ import numpy as np
 
 from workbench import geo
 from workbench.arrays import Floats, Ints
-from workbench.data.basemap import BaseMap
 from workbench.jit import approximate, kernel
 from workbench.pins.batch import Batch
 from workbench.pins.candidates import surroundings
@@ -18,6 +17,7 @@ from workbench.pins.candidates.density_modes import (
 from workbench.pins.candidates.features import FEATURES, MapContext, describe
 from workbench.pins.candidates.surroundings import MAX_DISTANCE_M, REACH_M, Paths
 from workbench.pins.dbscan import sweep_venues
+from workbench.storage.basemap import BaseMap
 
 BEFORE = 0
 """This slot holds the before pin. It is described for the gate's sake, but is no candidate."""
@@ -36,7 +36,7 @@ def find_candidates(batch: Batch) -> np.ndarray:
 
     A slot holds one point, in metres in its venue's frame. An empty slot has NaN in `xy`.
     """
-    checkins, feature_groups = batch.checkins, batch.recipe.features
+    checkins, feature_groups = batch.checkins, batch.settings.features
     accuracy_m = (
         checkins.accuracy_m if "accuracy" in feature_groups else np.full(len(checkins.lat), np.nan)
     )

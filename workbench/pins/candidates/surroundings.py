@@ -13,8 +13,8 @@ import numpy as np
 import shapely
 
 from workbench.arrays import Bools, Floats, Ints
-from workbench.data.basemap import Found
 from workbench.jit import approximate
+from workbench.storage.basemap import Found
 
 REACH_M = 160.0
 """Candidates and blocks reach this far from a venue's largest mode, along each axis."""

@@ -1,4 +1,7 @@
-"""The ways of placing a pin. Each is a `PinMethod`, listed here from the simplest up."""
+"""The ways of placing a pin. Each is a `PinMethod`, listed here from the simplest up.
+
+To add one, write a module beside this one and put its class in `_BUILT_IN`.
+"""
 
 import re
 from importlib.metadata import entry_points
@@ -17,7 +20,7 @@ _registered: dict[str, type[PinMethod]] = {}
 
 
 def register_method(method: type[PinMethod]) -> type[PinMethod]:
-    """Have this process train and apply one more method. Works as a class decorator."""
+    """Have this process train and apply one more `PinMethod`. It works as a class decorator."""
     taken = {"before", "shipped", *(built_in.name for built_in in _BUILT_IN)}
     if method.name in taken or not re.fullmatch(r"[a-z][a-z0-9-]*", method.name):
         raise ValueError(f"{method.name!r} must be a new name, in lower case, digits and hyphens")
@@ -26,7 +29,7 @@ def register_method(method: type[PinMethod]) -> type[PinMethod]:
 
 
 def known_methods() -> dict[str, type[PinMethod]]:
-    """Ours, those that installed packages declare, and those registered in this process."""
+    """The built-in methods, those that installed packages declare, and those registered."""
     for declared in entry_points(group="workbench.methods"):
         register_method(declared.load())
     return {method.name: method for method in _BUILT_IN} | _registered

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import pandas as pd
 
-from workbench.pins.batch import Batch, Truth
-from workbench.settings import Recipe
+from workbench.pins.batch import Batch, GroundTruth
+from workbench.settings import TrainSettings
 
 
 class PinMethod(ABC):
@@ -14,27 +14,37 @@ class PinMethod(ABC):
 
     What `fit` learns goes into attributes: numbers, arrays and scikit-learn estimators, which a
     run stores without pickle.
+
+    Examples
+    --------
+    >>> class SharpFixes(PinMethod):
+    ...     name = "sharp-fixes"
+    ...
+    ...     def propose(self, batch):
+    ...         checkins = batch.checkins
+    ...         return batch.pins(*checkins.centroid(checkins.accuracy_m <= 30))
     """
 
     name: ClassVar[str]
-    uses_census: ClassVar[bool] = False
-    """Whether it reads the census columns of `batch.venues`, which cost `apply` a second pass."""
+    """What reports and `apply --method` call it, in lower case, digits and hyphens."""
+    uses_venue_stats: ClassVar[bool] = False
+    """Set it to have the engagement columns in `batch.venues`. They cost `apply` a second pass."""
 
     @classmethod
-    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
-        """The table to learn from, indexed by venue id. A venue may have many rows, or none."""
+    def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
+        """Make the table to learn from, indexed by venue id. A venue may have any rows."""
         return pd.DataFrame(index=batch.venues.index[:0])
 
-    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:  # noqa: B027 - optional
-        """Learn from the rows of the training venues. Not called if they have none."""
+    def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:  # noqa: B027 - optional
+        """Learn from the rows of the training venues. It is not called if they have none."""
 
     @abstractmethod
     def propose(self, batch: Batch) -> pd.DataFrame:
-        """A pin for each venue, as made by `batch.pins`.
+        """Give a pin for each venue, in a table that is made by `batch.pins`.
 
         If it can rate pins from 0 to 1, the columns `score` and `before_score` help the gate.
         """
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:
-        """How much each feature matters, as shares that sum to one."""
+        """Say how much each feature matters, as shares that sum to one."""
         return {}

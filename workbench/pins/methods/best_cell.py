@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.arrays import Floats, Ints
-from workbench.pins.batch import Batch, Truth, grid
+from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.dbscan import sweep_venues
 from workbench.pins.methods.base import PinMethod
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
 
 
 class BestCell(PinMethod):
@@ -15,21 +15,21 @@ class BestCell(PinMethod):
     cell = 0
 
     @classmethod
-    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
+    def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
         return cell_labels(batch, truth)
 
-    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
+    def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:
         self.cell = int(examples.to_numpy().sum(axis=0).argmax())
 
     def propose(self, batch: Batch) -> pd.DataFrame:
-        eps_m, min_pts = grid(batch.recipe).iloc[self.cell]
+        eps_m, min_pts = grid(batch.settings).iloc[self.cell]
         return cluster_pins(batch, np.full(len(batch), eps_m), np.full(len(batch), int(min_pts)))
 
 
-def cell_labels(batch: Batch, truth: Truth) -> pd.DataFrame:
+def cell_labels(batch: Batch, truth: GroundTruth) -> pd.DataFrame:
     """Whether each cell is accurate, for the venues that have check-ins."""
     columns = [
-        f"accurate_{eps_m:g}_{min_pts}" for _, eps_m, min_pts in grid(batch.recipe).itertuples()
+        f"accurate_{eps_m:g}_{min_pts}" for _, eps_m, min_pts in grid(batch.settings).itertuples()
     ]
     return pd.DataFrame(truth.accurate_cells, batch.venues.index, columns)[
         batch.checkins.counts > 0

@@ -11,11 +11,11 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from workbench.pins.batch import Batch, Truth, grid
+from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.features import encoder, venue_features
 from workbench.pins.methods.base import PinMethod
 from workbench.pins.methods.best_cell import cluster_pins
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
 
 TARGETS = ["log_eps_m", "log_min_pts"]
 _MOST_VENUES_PER_TREE = 1500  # bounds the time and the size of a forest, however many labels
@@ -23,20 +23,20 @@ _MOST_VENUES_PER_TREE = 1500  # bounds the time and the size of a forest, howeve
 
 class Forest(PinMethod):
     name = "forest"
-    uses_census = True
+    uses_venue_stats = True
     model: Pipeline | None = None
 
     @classmethod
-    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
+    def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
         labelled = truth.accurate_cells.any(axis=1)
         accurate = truth.accurate_cells[labelled]
         weights = accurate / accurate.sum(axis=1, keepdims=True)
         examples = batch.derive(venue_features)[labelled]
-        examples[TARGETS] = weights @ np.log(grid(batch.recipe).to_numpy())
+        examples[TARGETS] = weights @ np.log(grid(batch.settings).to_numpy())
         return examples
 
-    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
-        self.model = fit_forest(examples.drop(columns=TARGETS), examples[TARGETS], recipe)
+    def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:
+        self.model = fit_forest(examples.drop(columns=TARGETS), examples[TARGETS], settings)
 
     def propose(self, batch: Batch) -> pd.DataFrame:
         if self.model is None:
@@ -58,14 +58,14 @@ def forest_importances(model: Pipeline | None) -> dict[str, float]:
     return dict(pd.Series(model[-1].feature_importances_, names).groupby(level=0).sum())
 
 
-def fit_forest(features: pd.DataFrame, targets: pd.DataFrame, recipe: Recipe) -> Pipeline:
+def fit_forest(features: pd.DataFrame, targets: pd.DataFrame, settings: TrainSettings) -> Pipeline:
     # One job: threads would add up the trees' predictions in varying order, and so to varying bits.
     forest = RandomForestRegressor(
-        n_estimators=recipe.trees,
-        min_samples_leaf=recipe.min_leaf,
+        n_estimators=settings.trees,
+        min_samples_leaf=settings.min_leaf,
         max_features=1 / 3,
         max_samples=min(len(features), _MOST_VENUES_PER_TREE),
-        random_state=recipe.seed,
+        random_state=settings.seed,
     )
     return make_pipeline(encoder(features), forest).fit(
         features, targets.squeeze("columns").astype(float)

@@ -4,26 +4,26 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from workbench.pins.batch import Batch, Truth, grid
+from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.features import venue_features
 from workbench.pins.methods.base import PinMethod
 from workbench.pins.methods.best_cell import cell_labels
 from workbench.pins.methods.forest import fit_forest, forest_importances
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
 
 
 class ForestCells(PinMethod):
     name = "forest-cells"
-    uses_census = True
+    uses_venue_stats = True
     model: Pipeline | None = None
 
     @classmethod
-    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
+    def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
         return batch.derive(venue_features).join(cell_labels(batch, truth), how="inner")
 
-    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
+    def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:
         labels = examples.filter(regex="^accurate_")
-        self.model = fit_forest(examples.drop(columns=labels.columns), labels, recipe)
+        self.model = fit_forest(examples.drop(columns=labels.columns), labels, settings)
 
     def propose(self, batch: Batch) -> pd.DataFrame:
         if self.model is None:
@@ -31,7 +31,7 @@ class ForestCells(PinMethod):
         sweep = batch.sweep
         chance = self.model.predict(batch.derive(venue_features)).reshape(sweep.shape)
         cell = np.where(sweep["size"] > 0, chance, -1).argmax(axis=1)
-        chosen, cells = sweep[np.arange(len(batch)), cell], grid(batch.recipe).iloc[cell]
+        chosen, cells = sweep[np.arange(len(batch)), cell], grid(batch.settings).iloc[cell]
         return batch.pins(chosen["lat"], chosen["lon"], **{c: cells[c].to_numpy() for c in cells})
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:

@@ -6,11 +6,11 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from workbench.arrays import Floats
-from workbench.pins.batch import Batch, Truth
+from workbench.pins.batch import Batch, GroundTruth
 from workbench.pins.candidates.features import FEATURES
 from workbench.pins.candidates.proposals import BEFORE, find_candidates
 from workbench.pins.methods.base import PinMethod
-from workbench.settings import Recipe
+from workbench.settings import TrainSettings
 
 _EPOCHS = 8
 _AVERAGED_EPOCHS = 4
@@ -24,7 +24,7 @@ class Ranker(PinMethod):
     network: MLPRegressor | None = None
 
     @classmethod
-    def examples(cls, batch: Batch, truth: Truth) -> pd.DataFrame:
+    def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
         """Return a row per candidate, with its features and the `worth` that the network learns.
 
         The worth is 0 for an inaccurate point and 1 inside the venue. In between, it falls with
@@ -38,18 +38,18 @@ class Ranker(PinMethod):
         examples = pd.DataFrame(table["features"][exists], venue_ids, FEATURES)
         return examples.assign(worth=verdicts.accurate[exists] * (0.3 + 0.7 * nearness))
 
-    def fit(self, examples: pd.DataFrame, recipe: Recipe) -> None:
+    def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:
         """Train the network to predict a candidate's worth from its features."""
         features, worth = examples[list(FEATURES)].to_numpy(), examples.worth.to_numpy(np.float32)
         self.scaler = StandardScaler().fit(features)
-        scaled, rng = self.scaler.transform(features), np.random.default_rng(recipe.seed)
+        scaled, rng = self.scaler.transform(features), np.random.default_rng(settings.seed)
         batch_size = int(np.clip(len(worth) // 30, 1, 640))
         self.network = network = MLPRegressor(
             hidden_layer_sizes=(64, 32),
             alpha=batch_size / 2500,  # scikit-learn divides it by the batch size
             learning_rate_init=0.01,
             batch_size=batch_size,
-            random_state=recipe.seed,
+            random_state=settings.seed,
         )
         history = []
         for _ in range(_EPOCHS):

@@ -15,7 +15,7 @@ from workbench.places.model.factors import FACTORS, SHORTLIST_SIZE, Factors
 from workbench.places.model.fixes import Fixes
 from workbench.places.model.preprocessing import Preprocessor, preprocess
 from workbench.places.model.ranking_modes import Mode, Shortlists
-from workbench.workers import in_threads, slices, unreported
+from workbench.workers import in_threads, no_step_progress, slices
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class PlaceModel(Preprocessor):
         top: int = 3,
         passes: int = 20,
         using: Collection[str] = FACTORS,
-        progress: Callable[[float], None] = unreported,
+        progress: Callable[[float], None] = no_step_progress,
     ) -> Ranking:
         """Do the work of `rank` on arrays, with the factors in `using`. This is not public."""
         check_settings(mode, passes, top)

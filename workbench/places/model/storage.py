@@ -9,8 +9,8 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from workbench.data.files import explaining_disk_errors, replacing
 from workbench.errors import WorkbenchError
+from workbench.files.atomic import atomic_write, explaining_disk_errors
 
 FORMAT_VERSION = 1
 _SAVED_AS = {
@@ -28,7 +28,7 @@ Model = TypeVar("Model")
 
 def save(model: object, path: Path) -> None:
     """Write the model's arrays and the format version, whole or not at all."""
-    with replacing(path) as draft, draft.open("wb") as file:
+    with atomic_write(path) as draft, draft.open("wb") as file:
         arrays = dict(_flatten(model, "model"))
         np.savez(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
 

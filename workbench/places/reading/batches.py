@@ -5,10 +5,10 @@ from collections.abc import Callable
 import pandas as pd
 import pyarrow as pa
 
-from workbench.data.duck import Duck, text
-from workbench.data.reading.cells import Raw
-from workbench.data.reading.columns import refuse_if_named_twice
-from workbench.data.reading.table import BROKEN, ROW, Table, UnreadableError
+from workbench.files.duck import Duck, text
+from workbench.files.reading.cells import Raw
+from workbench.files.reading.columns import refuse_if_named_twice
+from workbench.files.reading.table import BROKEN, ROW, Table, UnreadableError
 
 
 def read_rows(

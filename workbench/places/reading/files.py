@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.data.duck import Duck
-from workbench.data.reading.cells import Raw
-from workbench.data.reading.columns import find_columns, require_columns
-from workbench.data.reading.formats import opened
-from workbench.data.reading.options import ReadOptions
-from workbench.data.reading.rows import parse_rows
-from workbench.data.reading.table import Table, UnreadableError
+from workbench.files.duck import Duck
+from workbench.files.reading.cells import Raw
+from workbench.files.reading.columns import find_columns, require_columns
+from workbench.files.reading.formats import open_without_workspace
+from workbench.files.reading.options import ReadOptions
+from workbench.files.reading.rows import parse_rows
+from workbench.files.reading.table import Table, UnreadableError
 from workbench.places.reading import kaggle
 from workbench.places.reading.batches import id_of_row, read_rows
 
@@ -67,7 +67,7 @@ def read_answers(path: Path, options: ReadOptions) -> pd.Series:
 @contextmanager
 def _open_table(path: Path, options: ReadOptions) -> Iterator[tuple[Duck, Table, dict[str, str]]]:
     """Yield a database to work in, the file's table, and its column for each field."""
-    with opened(path, "checkins", options) as (duck, table):
+    with open_without_workspace(path, "checkins", options) as (duck, table):
         by_row_id = replace(options, columns={"checkin_id": "row_id", **options.columns})
         usual = find_columns("checkins", table.columns, options)
         yield duck, table, usual | find_columns("checkins", table.columns, by_row_id)

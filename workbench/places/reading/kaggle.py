@@ -4,9 +4,9 @@ import re
 
 import pandas as pd
 
-from workbench.data.duck import Duck
-from workbench.data.reading.cells import Raw
-from workbench.data.reading.table import Table
+from workbench.files.duck import Duck
+from workbench.files.reading.cells import Raw
+from workbench.files.reading.table import Table
 from workbench.places.reading.batches import read_rows
 
 _LONGEST_MINUTES = 1e8  # 190 years: anything later is no count of minutes

@@ -73,7 +73,7 @@ def receive(key: str) -> Message | None:
     return Message.model_validate(sent) if sent and sent["id"] != _LastAnswered.of(key).id else None
 
 
-def act_once(key: str, act: Callable[[Message], None]) -> Notice | None:
+def handle_message(key: str, act: Callable[[Message], None]) -> Notice | None:
     """Act on a new message, and return a notice of the error if that raises one.
 
     A run that is stopped afterwards, by the same message sent again, does not repeat the act.
@@ -88,7 +88,7 @@ def act_once(key: str, act: Callable[[Message], None]) -> Notice | None:
     return error_notice
 
 
-def dismiss(key: str) -> str | None:
+def mark_answered(key: str) -> str | None:
     """Count the map's last message as dealt with, and return its id."""
     answered = _LastAnswered.of(key)
     sent: dict[str, str] = st.session_state.get(key, {})
@@ -98,7 +98,7 @@ def dismiss(key: str) -> str | None:
 
 def show_map(scene: Scene, key: str, *, height: str = "calc(100vh - 5.5rem)") -> None:
     """Show a scene, and thereby tell the map that its last message has been dealt with."""
-    answered = dismiss(key)
+    answered = mark_answered(key)
     scene_json = json.dumps({**vars(scene), "answered": answered, "height": height}, default=vars)
     payload = base64.b64encode(scene_json.encode()).decode()
     carrier = folium.FeatureGroup().add_child(_Script(f'workbench.then(w => w.show("{payload}"));'))

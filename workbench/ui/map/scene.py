@@ -12,8 +12,8 @@ import xyzservices.providers as providers
 
 from workbench import geo, palette
 from workbench.arrays import Floats, Ints
-from workbench.data.basemap import BaseMap
 from workbench.settings import Settings
+from workbench.storage.basemap import BaseMap
 
 MAX_DOTS = 50_000
 _GROUND_REACH_M = 450
@@ -27,7 +27,7 @@ PinKind = Literal["before", "after", "placed", "minor"]
 
 
 @dataclass(frozen=True)
-class Action:
+class MapButton:
     """A button on the map that sends a command, and its key."""
 
     command: str
@@ -61,7 +61,7 @@ class Scene:
     pins: list[Json] = field(default_factory=list)
     moves: list[Json] = field(default_factory=list)
     legend: list[Json] = field(default_factory=list)
-    actions: list[Action] = field(default_factory=list)
+    actions: list[MapButton] = field(default_factory=list)
     notice: Notice | None = None
     editor: Json | None = None
     grid: Json | None = None

@@ -12,13 +12,13 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from workbench import geo, palette
-from workbench.data import uploads
-from workbench.data.forgotten_users import explain_miss
-from workbench.data.imports import NOUNS
-from workbench.data.reading.columns import fields
-from workbench.data.reading.formats import EXTENSIONS
-from workbench.data.reading.options import Kind, ReadOptions
-from workbench.data.reading.preview import PREVIEW_ROWS, Preview, preview
+from workbench.files.reading.columns import fields
+from workbench.files.reading.formats import EXTENSIONS
+from workbench.files.reading.options import Kind, ReadOptions
+from workbench.files.reading.preview import PREVIEW_ROWS, Preview, preview
+from workbench.storage import uploads
+from workbench.storage.forgotten_users import explain_miss
+from workbench.storage.imports import NOUNS
 from workbench.ui import text
 from workbench.ui.downloads import download_table
 from workbench.ui.map import scene

@@ -12,11 +12,11 @@ import streamlit as st
 from streamlit.column_config import NumberColumn, ProgressColumn, TextColumn
 
 from workbench import geo, palette
-from workbench.data import venues
-from workbench.data.basemap import BaseMap
-from workbench.data.store import Store
 from workbench.places import FACTORS, Profile, explain, profile
 from workbench.places.areas import Area, Square, square_at
+from workbench.storage import venues
+from workbench.storage.basemap import BaseMap
+from workbench.storage.store import Store
 from workbench.ui import charts, text
 from workbench.ui.downloads import download_table
 from workbench.ui.map import scene
@@ -28,15 +28,13 @@ _CONTOUR_SHARES = (0.9, 0.5)
 
 
 def show(workspace: Workspace) -> None:
-    start = workspace.store.query(
-        "SELECT centre_lat, centre_lon FROM venues WHERE checkins > 0 ORDER BY lot LIMIT 1"
-    )
-    if start.empty:
+    start = venues.first_with_checkins(workspace.store)
+    if start is None:
         st.title("Places")
         st.write("There are no check-ins to learn from. Import some on the Data page.")
         return
     state = st.session_state
-    state.setdefault("places_centre", tuple(start.iloc[0]))
+    state.setdefault("places_centre", start)
     state.setdefault("places_clicked", state.places_centre)
     if message := receive("places_map"):
         state.places_view, state.places_clicked = message.bounds, message.at or state.places_clicked
@@ -44,7 +42,7 @@ def show(workspace: Workspace) -> None:
     map_column, side_column = st.columns([9, 11])
     with side_column:
         _show_search(workspace)
-        source = venues.snapshot(workspace.store, []).source
+        source = venues.snapshot(workspace.store, []).checkin_files
         area = _cached_area(
             workspace.path,
             source.fingerprint,
@@ -163,9 +161,7 @@ def _show_venue(workspace: Workspace, area: Area, ranked: pd.DataFrame) -> dict[
     is_flagged = checkins.index.isin(area.flagged.index if with_flags else [])
     with st.container(horizontal=True, vertical_alignment="center"):
         flags = f" {is_flagged.sum():,} more likely belong to a neighbour." if with_flags else ""
-        text.caption(
-            " ".join([f"{len(checkins):,} check-ins.{flags}", *workspace.standing_notes()])
-        )
+        text.caption(" ".join([f"{len(checkins):,} check-ins.{flags}", *workspace.data_caveats()]))
         if with_flags:
             download_table("Flagged around here", "flagged.csv", lambda: area.flagged)
 

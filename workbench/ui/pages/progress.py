@@ -6,14 +6,14 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import NumberColumn, ProgressColumn
 
-from workbench.evaluation.agreement import second_opinions
-from workbench.truth import progress
+from workbench.labeling import progress, revisions
+from workbench.labeling.second_opinions import second_opinions
 from workbench.workspace import Workspace
 
 
 def show(workspace: Workspace) -> None:
     st.title("Progress")
-    held, states = workspace.holdings(), progress.states(workspace.store)
+    held, states = workspace.holdings(), revisions.count_states(workspace.store)
     if not held["venues"]:
         st.write("There are no venues yet. Import check-ins on the Data page.")
         return

@@ -7,12 +7,12 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
-from workbench.data import venues
-from workbench.evaluation.explaining import metres
+from workbench.evaluation.explanations import metres
 from workbench.review import duplicates, releasing
 from workbench.review.releasing import ReleasePreview
 from workbench.review.session import ReviewSession
 from workbench.review.shipping import Shipping
+from workbench.storage import venues
 from workbench.ui import text
 from workbench.ui.current_pins import current_moves, offer_to_compute
 from workbench.ui.downloads import download_table

@@ -64,7 +64,7 @@ def show(workspace: Workspace) -> None:
 
 def _show_methods(run: Run) -> None:
     report = run.record.report
-    st.table(report.spelled().fillna(""), border="horizontal")
+    st.table(report.formatted_table().fillna(""), border="horizontal")
     left, right = st.columns(2)
     left.altair_chart(charts.accuracies(report.table().reset_index(), "method"))
     both = {"Before": run.held_out("before"), "Shipped": run.held_out(SHIPPED)}
@@ -94,10 +94,15 @@ def _show_comparison(run: Run, runs: dict[str, Run]) -> None:
     sides = []
     with st.container(horizontal=True):
         for side, method in (("First", "median"), ("Second", SHIPPED)):
-            own = runs[st.selectbox(f"{side} run", runs, list(runs).index(run.id), width=120)]
-            methods = list(own.record.report.methods)
+            chosen_run = runs[
+                st.selectbox(f"{side} run", runs, list(runs).index(run.id), width=120)
+            ]
+            methods = list(chosen_run.record.report.methods)
             sides.append(
-                (own, st.selectbox(f"{side} pins", methods, methods.index(method), width=200))
+                (
+                    chosen_run,
+                    st.selectbox(f"{side} pins", methods, methods.index(method), width=200),
+                )
             )
     paired = analysis.compare(*sides)
     st.write(text.escape(paired))

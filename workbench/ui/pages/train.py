@@ -7,9 +7,9 @@ import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn
 
 from workbench.errors import WorkbenchError
-from workbench.jobs import Job
-from workbench.settings import FeatureGroup, Recipe
+from workbench.settings import FeatureGroup, TrainSettings
 from workbench.ui import text
+from workbench.ui.background_jobs import BackgroundJob
 from workbench.ui.figures import show_headline
 from workbench.ui.job_panel import show_job
 from workbench.workspace import Workspace
@@ -20,8 +20,12 @@ _AUTOMATIC = "From validation"
 
 def show(workspace: Workspace) -> None:
     st.title("Train")
-    labels, job, runs = workspace.holdings()["labels"], Job(workspace, "train"), workspace.runs()
-    usual = workspace.settings.recipe()
+    labels, job, runs = (
+        workspace.holdings()["labels"],
+        BackgroundJob(workspace, "train"),
+        workspace.runs(),
+    )
+    usual = workspace.settings.for_training()
     if labels < _FEW_LABELS and usual.folds is None:
         usual = usual.model_copy(update={"folds": 5})
 
@@ -35,11 +39,13 @@ def show(workspace: Workspace) -> None:
                 f"Fits every method on {labels:,} labelled venues. Labeling can go on meanwhile."
             )
         with st.expander("Settings of this run"):
-            changes = _ask_recipe(usual)
+            changes = _ask_settings(usual)
     with st.container(), text.showing_errors():
         if wanted:
             changes |= {name: _numbers(changes[name]) for name in ("eps_m", "min_pts")}
-            job.start(note=note, **workspace.settings.recipe(**changes).model_dump(mode="json"))
+            job.start(
+                note=note, **workspace.settings.for_training(**changes).model_dump(mode="json")
+            )
         show_job(job)
 
     if len(runs):
@@ -48,17 +54,17 @@ def show(workspace: Workspace) -> None:
         _show_runs(workspace, runs.note)
 
 
-def _ask_recipe(usual: Recipe) -> dict[str, Any]:
+def _ask_settings(usual: TrainSettings) -> dict[str, Any]:
     grid, forests, window = st.columns(3)
     thresholds: list[Any] = [
         _AUTOMATIC,
         *sorted({usual.threshold or 0, *(n / 20 for n in range(20))}),
     ]
     threshold = window.select_slider(
-        "The gate's threshold",
+        "Threshold for moving a pin",
         thresholds,
         _AUTOMATIC if usual.threshold is None else usual.threshold,
-        help="By how much better must be likelier than worse. Results shows the trade-off.",
+        help="A pin moves only if better is likelier than worse by this much.",
     )
     columns = forests.text_input("Further venue columns", ", ".join(usual.feature_columns))
     return {

@@ -88,10 +88,10 @@ def _view(case: Case) -> geo.Bounds:
 
 
 def _grid(case: Case, cells: pd.DataFrame, shown: int, forest: int | None) -> Json:
-    recipe = case.batch.recipe
+    settings = case.batch.settings
     return {
-        "rows": recipe.eps_m,
-        "columns": recipe.min_pts,
+        "rows": settings.eps_m,
+        "columns": settings.min_pts,
         "sizes": cells["size"].tolist(),
         "accurate": cells.accurate.tolist() if len(case.label) else None,
         "shown": shown,
@@ -102,7 +102,7 @@ def _grid(case: Case, cells: pd.DataFrame, shown: int, forest: int | None) -> Js
 def _legend(case: Case) -> list[Json]:
     of_label = [
         scene.key("Venue", palette.VENUE, "line"),
-        scene.key(f"Within {case.batch.recipe.radius_m:g} m", palette.VENUE, "dashes"),
+        scene.key(f"Within {case.batch.settings.radius_m:g} m", palette.VENUE, "dashes"),
         scene.key("Block", palette.BLOCK, "dashes"),
     ]
     return [

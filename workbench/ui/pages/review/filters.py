@@ -6,16 +6,16 @@ import pandas as pd
 import streamlit as st
 from pydantic import TypeAdapter, ValidationError
 
-from workbench.review.moves import DECISIONS, ORDERS, VERDICTS, Filter, Show
+from workbench.review.moves import DECISIONS, ORDERS, VERDICTS, MoveFilter, Show
 
-_FILTER = TypeAdapter(Filter)
+_FILTER = TypeAdapter(MoveFilter)
 _SHOWN: dict[Show, str] = {"changes": "Changes and held", "held": "Held only", "all": "All venues"}
 
 
-def from_address() -> Filter:
+def from_address() -> MoveFilter:
     """A part of the address that makes no sense is passed over."""
     given = {}
-    for field in fields(Filter):
+    for field in fields(MoveFilter):
         values = st.query_params.get_all(field.name)
         is_list = isinstance(field.default, tuple) or field.name == "area"
         try:
@@ -26,11 +26,11 @@ def from_address() -> Filter:
                 )
         except ValidationError:
             continue
-    return Filter(**given)
+    return MoveFilter(**given)
 
 
-def to_address(wanted: Filter) -> None:
-    for field in fields(Filter):
+def to_address(wanted: MoveFilter) -> None:
+    for field in fields(MoveFilter):
         value = getattr(wanted, field.name)
         if value == field.default:
             st.query_params.pop(field.name, None)
@@ -38,7 +38,7 @@ def to_address(wanted: Filter) -> None:
             st.query_params[field.name] = value
 
 
-def ask(moves: pd.DataFrame, current: Filter) -> Filter:
+def ask(moves: pd.DataFrame, current: MoveFilter) -> MoveFilter:
     """The filter's widgets. They start from the address, which is then made to follow them."""
     choices = {
         "verdict": VERDICTS,
@@ -62,7 +62,7 @@ def ask(moves: pd.DataFrame, current: Filter) -> Filter:
             width=190,
         )
     with st.popover(
-        "Filter" + (" (on)" if current != Filter(current.show, order=current.order) else ""),
+        "Filter" + (" (on)" if current != MoveFilter(current.show, order=current.order) else ""),
         icon=":material/filter_list:",
     ):
         chosen = {
@@ -92,7 +92,7 @@ def ask(moves: pd.DataFrame, current: Filter) -> Filter:
     order = st.selectbox(
         "Order", orders, index, str.capitalize, "order", label_visibility="collapsed", width=170
     )
-    wanted = Filter(
+    wanted = MoveFilter(
         show=show,
         **chosen,
         least_moved_m=least,

@@ -12,34 +12,34 @@ from workbench.review.moves import Moves, View
 from workbench.review.precedence import REJECTED, VETOED
 from workbench.review.session import ReviewSession
 from workbench.ui import text
-from workbench.ui.map.component import Message, act_once, dismiss, show_map
-from workbench.ui.map.scene import Action, Notice
+from workbench.ui.map.component import Message, handle_message, mark_answered, show_map
+from workbench.ui.map.scene import MapButton, Notice
 from workbench.ui.pages.review import filters
 from workbench.ui.pages.review.case_scene import case_scene
 from workbench.ui.venue_panel import show_venue
 from workbench.workspace import Workspace
 
 _QUEUE_LENGTH = 2000
-_STEPPING = [
-    Action("close", "All moves", "escape", "top"),
-    Action("back", "Back", "arrowleft", "top"),
-    Action("next", "Next", "arrowright", "top"),
-    Action("undo", "Undo", "u", "top"),
-    Action("others", "Other methods", "o", "top"),
-    Action("", "Comment", "k", "none", focuses="comment"),
+_NAVIGATION = [
+    MapButton("close", "All moves", "escape", "top"),
+    MapButton("back", "Back", "arrowleft", "top"),
+    MapButton("next", "Next", "arrowright", "top"),
+    MapButton("undo", "Undo", "u", "top"),
+    MapButton("others", "Other methods", "o", "top"),
+    MapButton("", "Comment", "k", "none", focuses="comment"),
 ]
-_WRONG_SHAPES = Action("return", "Shapes are wrong", "w", decides=True)
-_OVERRULING = [Action("place", "Place", "l"), Action("reject", "Reject", "x", decides=True)]
-_ACCEPT = Action("accept", "Accept", "a", primary=True, decides=True)
+_WRONG_SHAPES = MapButton("return", "Shapes are wrong", "w", decides=True)
+_OVERRULING = [MapButton("place", "Place", "l"), MapButton("reject", "Reject", "x", decides=True)]
+_ACCEPT = MapButton("accept", "Accept", "a", primary=True, decides=True)
 # After placing a pin, the accepting key reads as "confirm". It must not discard that pin.
 _ONCE_PLACED = [
-    Action("accept", "Use the model's", "d", decides=True),
-    Action("next", "Keep", "a", primary=True),
+    MapButton("accept", "Use the model's", "d", decides=True),
+    MapButton("next", "Keep", "a", primary=True),
 ]
 
 
 @dataclass
-class _Tab:
+class _ReviewTab:
     queue: list[str] = field(default_factory=list)
     """Fixed when the list was left, so that deciding a venue does not reshuffle those ahead."""
     notice: Notice | None = None
@@ -50,18 +50,18 @@ class _Tab:
 def show(workspace: Workspace, moves: Moves, view: View) -> None:
     if "review_tab" not in st.session_state:
         first, _ = filters.from_address().first(moves.table(view), _QUEUE_LENGTH)
-        st.session_state.review_tab = _Tab(list(first.index))
-    tab: _Tab = st.session_state.review_tab
-    if mistake := act_once(
+        st.session_state.review_tab = _ReviewTab(list(first.index))
+    tab: _ReviewTab = st.session_state.review_tab
+    if mistake := handle_message(
         "venue_map", partial(_act, tab, ReviewSession(workspace, moves.require_shipping))
     ):
         tab.notice = mistake
 
     case = Case.of(moves, view, st.query_params["venue"])
     ships = case.ships
-    actions = [*_STEPPING, *[_WRONG_SHAPES] * len(case.label)]
+    actions = [*_NAVIGATION, *[_WRONG_SHAPES] * len(case.label)]
     if ships is None:
-        actions.append(Action("ship", "The pin that ships", "s", primary=True))
+        actions.append(MapButton("ship", "The pin that ships", "s", primary=True))
     else:
         actions += _OVERRULING + (_ONCE_PLACED if ships.decision in BY_HAND else [_ACCEPT])
     cell = st.query_params.get("cell", "")
@@ -87,7 +87,7 @@ def show(workspace: Workspace, moves: Moves, view: View) -> None:
         _show_panel(workspace, case, tab)
 
 
-def _act(tab: _Tab, reviewer: ReviewSession, message: Message) -> None:
+def _act(tab: _ReviewTab, reviewer: ReviewSession, message: Message) -> None:
     venue_id, comment = message.subject["venue_id"], st.session_state.get("comment", "").strip()
     if message.command == "view":
         return
@@ -136,7 +136,7 @@ def _act(tab: _Tab, reviewer: ReviewSession, message: Message) -> None:
             _leave()
 
 
-def _step(tab: _Tab, venue_id: str, step: int) -> None:
+def _step(tab: _ReviewTab, venue_id: str, step: int) -> None:
     position = tab.queue.index(venue_id) + step if venue_id in tab.queue else 0
     if 0 <= position < len(tab.queue):
         _go_to(tab.queue[position])
@@ -155,7 +155,7 @@ def _go_to(venue_id: str | None) -> None:
 
 
 def _leave() -> None:
-    dismiss("venue_map")
+    mark_answered("venue_map")
     st.rerun()
 
 
@@ -186,7 +186,7 @@ def _explain(case: Case) -> list[str]:
     return said
 
 
-def _show_panel(workspace: Workspace, case: Case, tab: _Tab) -> None:
+def _show_panel(workspace: Workspace, case: Case, tab: _ReviewTab) -> None:
     show_venue(case.venue_id, case.batch.venues.iloc[0], len(case.batch.checkins.lat))
     headline, *facts = _explain(case)
     st.markdown(f"#### {headline}", anchors=False)
@@ -200,4 +200,4 @@ def _show_panel(workspace: Workspace, case: Case, tab: _Tab) -> None:
     about = (
         "The pin that ships." if case.ships is not None else "A held-out pin, against its label."
     )
-    text.caption(" ".join([position + about, *workspace.standing_notes()]))
+    text.caption(" ".join([position + about, *workspace.data_caveats()]))

@@ -9,15 +9,15 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from workbench import palette
-from workbench.data.basemap import BaseMap
-from workbench.review.moves import Filter, Moves, View
+from workbench.review.moves import MoveFilter, Moves, View
 from workbench.review.session import ReviewSession
+from workbench.storage.basemap import BaseMap
 from workbench.ui import text
 from workbench.ui.downloads import download_table
 from workbench.ui.figures import show_headline
 from workbench.ui.map import scene
-from workbench.ui.map.component import dismiss, receive, show_map
-from workbench.ui.map.scene import Action
+from workbench.ui.map.component import mark_answered, receive, show_map
+from workbench.ui.map.scene import MapButton
 from workbench.ui.pages.review import filters
 from workbench.workspace import Workspace
 
@@ -79,11 +79,11 @@ def show_view_switch(view: View) -> None:
 def _open(view: View, venue_id: str) -> None:
     st.query_params.update(view=view, venue=venue_id)
     st.session_state.pop("review_tab", None)
-    dismiss("overview_map")
+    mark_answered("overview_map")
     st.rerun()
 
 
-def _show_deciding(workspace: Workspace, moves: Moves, wanted: Filter) -> None:
+def _show_deciding(workspace: Workspace, moves: Moves, wanted: MoveFilter) -> None:
     reviewer = ReviewSession(workspace, moves.require_shipping)
 
     def undo() -> None:
@@ -125,10 +125,12 @@ def _show_shipping_figures(workspace: Workspace, moves: Moves, table: pd.DataFra
     about = (
         f"Run {moves.run.id}, fitted on all labels: its verdicts here are no measure of accuracy."
     )
-    text.caption(" ".join([about, *workspace.standing_notes()]))
+    text.caption(" ".join([about, *workspace.data_caveats()]))
 
 
-def _scene(workspace: Workspace, shown: pd.DataFrame, wanted: Filter, view: View) -> scene.Scene:
+def _scene(
+    workspace: Workspace, shown: pd.DataFrame, wanted: MoveFilter, view: View
+) -> scene.Scene:
     placed = shown[shown.lat.notna()]
     bounds = wanted.area or scene.view_of_most(placed.lat.to_numpy(), placed.lon.to_numpy())
     arrows = []
@@ -148,10 +150,10 @@ def _scene(workspace: Workspace, shown: pd.DataFrame, wanted: Filter, view: View
             if v in set(shown.verdict)
         ],
         actions=[
-            Action("everywhere", "Everywhere", "z")
+            MapButton("everywhere", "Everywhere", "z")
             if wanted.area
-            else Action("area", "Only this area", "z"),
-            Action("start", "Review from the top", "enter", primary=True),
+            else MapButton("area", "Only this area", "z"),
+            MapButton("start", "Review from the top", "enter", primary=True),
         ],
     )
 

@@ -1,0 +1,191 @@
+"""Commands that train, evaluate and apply."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from workbench.cli.root import (
+    Columns,
+    Crs,
+    Encoding,
+    Json,
+    Output,
+    Scheduler,
+    app,
+    column_mapping,
+    open_workspace,
+    print_message,
+    write_output,
+)
+from workbench.errors import WorkbenchError
+
+_DAY = ["%Y-%m-%d"]
+
+
+@app.command()
+def sweep(context: typer.Context, output: Output) -> None:
+    """Write each labelled venue's pin and verdict for every MinPts/Eps cell."""
+    write_output(output, open_workspace(context).sweep)
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    folds: Annotated[
+        int | None, Option(help="Evaluate on every label, by holding out this many folds in turn.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Seed the folds and the methods with this.")] = None,
+    since: Annotated[
+        datetime | None, Option(formats=_DAY, help="Use no check-ins from before this day.")
+    ] = None,
+    until: Annotated[
+        datetime | None, Option(formats=_DAY, help="Use no check-ins from after this day.")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            help="Move a pin only if better is likelier than worse by this much.  "
+            "[default: chosen on validation]"
+        ),
+    ] = None,
+    min_accuracy: Annotated[
+        float | None, Option(min=0, max=1, help="Fail if a smaller share of pins is accurate.")
+    ] = None,
+    max_worse: Annotated[
+        float | None, Option(min=0, max=1, help="Fail if a larger share of pins is made worse.")
+    ] = None,
+    note: Annotated[str, Option(help="Keep this note with the run.")] = "",
+) -> None:
+    """Sweep, fit and evaluate every method, store the run, and print its report."""
+    from workbench.cli import terminal
+
+    window = {"since": since and since.date(), "until": until and until.date()}
+    given: dict[str, Any] = {"folds": folds, "seed": seed, "threshold": threshold, **window}
+    with terminal.progress_bar() as progress:
+        trained = open_workspace(context).train(
+            min_accuracy=min_accuracy,
+            max_worse=max_worse,
+            note=note,
+            progress=progress,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+    terminal.print_report(trained)
+    if missed := trained.misses(min_accuracy, max_worse):
+        raise WorkbenchError(f"Of run {trained.run}'s shipped pins, {' and '.join(missed)}.")
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    run: Annotated[str | None, Argument(help="Report on this run.  [default: the latest]")] = None,
+    as_json: Json = False,
+    html: Annotated[Path | None, Option(help="Write one self-contained page instead.")] = None,
+    by: Annotated[str | None, Option(help="Slice by category, chain, country and so on.")] = None,
+) -> None:
+    """Print a stored run's report."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    if html:
+        workspace.export_report(html, run)
+        print_message(f"Wrote {html}.")
+    elif by:
+        terminal.print_shares(workspace.slices(by, run=run), as_json=as_json)
+        print_message(*workspace.report(run).notes)
+    else:
+        terminal.print_report(workspace.report(run), as_json=as_json)
+
+
+@app.command()
+def compare(context: typer.Context, first: str, second: str, as_json: Json = False) -> None:
+    """Say whether two runs (3), methods (median) or both (3:median) really differ."""
+    workspace = open_workspace(context)
+    paired = workspace.compare(first, second)
+    flips = f"Gained: {' '.join(paired.gained)}\nLost: {' '.join(paired.lost)}"
+    typer.echo(paired.model_dump_json(indent=2) if as_json else f"{paired}\n{flips}")
+    print_message(*workspace.data_caveats())
+
+
+@app.command()
+def evaluate(
+    context: typer.Context,
+    pins_file: Path,
+    as_json: Json = False,
+    columns: Columns = None,
+    encoding: Encoding = "utf-8",
+    crs: Crs = None,
+) -> None:
+    """Score anyone's venue_id, lat, lon against the labels."""
+    from workbench.cli import terminal
+
+    scored = open_workspace(context).evaluate(
+        pins_file, columns=column_mapping(columns), encoding=encoding, crs=crs
+    )
+    terminal.print_report(scored, as_json=as_json)
+
+
+@app.command()
+def runs(context: typer.Context, as_json: Json = False) -> None:
+    """List the runs, and which one `apply` uses."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    terminal.print_shares(workspace.runs().reset_index(), as_json=as_json)
+    print_message(*workspace.data_caveats())
+
+
+@app.command()
+def promote(context: typer.Context, run: str) -> None:
+    """Have `apply` use this run, whatever is trained later."""
+    workspace = open_workspace(context)
+    workspace.promote(run)
+    missed = workspace.run(run).record.missed_targets
+    print_message(
+        f"`apply` now uses run {run}.", *(f"Of its shipped pins, {miss}." for miss in missed)
+    )
+
+
+@app.command()
+def roll_back(context: typer.Context) -> None:
+    """Have `apply` use the run that it used before."""
+    print_message(f"`apply` now uses run {open_workspace(context).roll_back().id}.")
+
+
+@app.command()
+def apply(
+    context: typer.Context,
+    output: Output,
+    method: Annotated[
+        str, Option(help="Write this method's own pins instead, with no gate or review.")
+    ] = "shipped",
+    run: Annotated[
+        str | None, Option(help="Use this run on today's data.  [default: the run in use]")
+    ] = None,
+    only: Annotated[
+        Literal["changed", "accepted"] | None,
+        Option(help="Write only the pins that differ from the live pins, or the accepted ones."),
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write the pins that a release would ship now, without making one."""
+    from workbench.cli import terminal
+
+    workspace = open_workspace(context)
+    run = run or workspace.run_in_use().id
+    with terminal.progress_bar() as progress:
+        write_output(
+            output,
+            lambda: workspace.apply(
+                method=method, run=run, only=only, scheduler=scheduler, progress=progress
+            ),
+        )
+    print_message(f"The pins are from run {run}.", *workspace.notes_on_pins(run))
+    releases = workspace.releases()
+    for number in releases.index[releases.run == run][:1]:
+        print_message(
+            f"They are for today's data. What run {run} last shipped is kept as it was: "
+            f"workbench export release {number} FILE"
+        )

@@ -1,1 +1,0 @@
-"""Check-ins, venues, streets and buildings: read, check, store."""

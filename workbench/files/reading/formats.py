@@ -1,0 +1,124 @@
+"""Opening a file of any supported format, by its extension."""
+
+import csv
+import gzip
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from xml.etree.ElementTree import ParseError
+
+import duckdb
+import pyarrow as pa
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj.exceptions import ProjError
+
+from workbench.errors import WorkbenchError
+from workbench.files import duck
+from workbench.files.reading import osm
+from workbench.files.reading.archives import gunzip, unzip
+from workbench.files.reading.delimited import open_delimited
+from workbench.files.reading.json_lines import open_json_lines
+from workbench.files.reading.layers import DRIVERS, open_layers
+from workbench.files.reading.options import Kind, ReadOptions
+from workbench.files.reading.parquet import open_parquet
+from workbench.files.reading.table import Table, UnreadableError
+from workbench.files.reading.workbooks import open_workbook
+
+_DELIMITED = (".csv", ".tsv", ".txt", ".tab")
+_PARQUET = (".parquet", ".geoparquet", ".pq")
+_JSON_LINES = (".jsonl", ".ndjson")
+_UNPACKED = (*_DELIMITED, *_PARQUET, *_JSON_LINES, ".xlsx", *DRIVERS, *osm.EXTENSIONS)
+EXTENSIONS = (*_UNPACKED, ".gz", ".zip", ".kmz")
+_GEOJSON = re.compile(rb'"type"\s*:\s*"(Feature|(Multi)?Polygon)')
+
+_DAMAGED_FILE_ERRORS = (
+    pa.ArrowInvalid,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    DataSourceError,
+    DataLayerError,
+    duckdb.InvalidInputException,
+    csv.Error,
+    json.JSONDecodeError,
+    ParseError,
+)
+
+
+@contextmanager
+def explaining_read_errors(path: Path, options: ReadOptions) -> Iterator[None]:
+    """Turn whatever goes wrong in reading `path` into one message that names it."""
+    try:
+        try:
+            yield
+        except pa.ArrowInvalid as error:
+            raise UnicodeError if "invalid UTF8" in str(error) else error from error
+    except UnreadableError as error:
+        raise WorkbenchError(f"{path.name}: {error}") from error
+    except UnicodeError as error:
+        raise WorkbenchError(
+            f"{path.name}: it is not {options.encoding} text. Name its encoding with --encoding: "
+            "Excel writes cp1252 in Western Europe and the Americas, and utf-16 as Unicode Text."
+        ) from error
+    except ProjError as error:
+        raise WorkbenchError(f"{path.name}: unknown coordinate system: {error}") from error
+    except _DAMAGED_FILE_ERRORS as error:
+        cause = str(error).splitlines()[0][:200]
+        raise WorkbenchError(
+            f"{path.name}: it is damaged, or not what its extension says ({cause})."
+        ) from error
+
+
+@contextmanager
+def open_without_workspace(
+    path: Path, kind: Kind, options: ReadOptions
+) -> Iterator[tuple[duck.Duck, Table]]:
+    """Open a file without a workspace, and lend a temporary database to parse it in."""
+    with (
+        explaining_read_errors(path, options),
+        TemporaryDirectory() as scratch,
+        duck.connect(Path(scratch)) as work,
+    ):
+        yield work, open_table(path, kind, options, Path(scratch))
+
+
+def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> Table:
+    """Open a file. Whatever must be unpacked goes into the folder `scratch`."""
+    if not path.is_file():
+        raise UnreadableError(f"there is no file at {path}.")
+    if not path.stat().st_size:
+        raise UnreadableError("it is empty.")
+    try:
+        "".encode(options.encoding)
+    except LookupError as error:
+        raise UnreadableError(f"there is no encoding {options.encoding!r}.") from error
+    if path.suffix.lower() == ".gz":
+        path = gunzip(path, Path(mkdtemp(dir=scratch)))
+    elif path.suffix.lower() in (".zip", ".kmz"):
+        path = unzip(path, Path(mkdtemp(dir=scratch)), options.layer, _UNPACKED)
+
+    extension = path.suffix.lower()
+    if extension in _DELIMITED:
+        return open_delimited(path, kind, options)
+    if extension in _PARQUET:
+        return open_parquet(path, kind, options)
+    if extension in osm.EXTENSIONS or (extension == ".json" and osm.is_overpass_json(_start(path))):
+        return osm.open_osm(path, kind)
+    if extension in _JSON_LINES or (extension == ".json" and not _GEOJSON.search(_start(path))):
+        return open_json_lines(path, kind, options, Path(mkdtemp(dir=scratch)))
+    if extension == ".xlsx":
+        return open_workbook(path, kind, options, Path(mkdtemp(dir=scratch)))
+    if extension in DRIVERS:
+        return open_layers(path, kind, options)
+    raise UnreadableError(f"unknown format. These can be read: {', '.join(EXTENSIONS)}.")
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(1 << 16)

@@ -1,0 +1,50 @@
+"""Reading the lines or polygons of parsed rows, and rejecting those that cannot be used."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from workbench import geo
+from workbench.files.reading.positions import refuse_if_not_degrees
+from workbench.files.reading.rows import Rows
+
+MAX_VERTICES = 50_000
+
+_DIMENSIONS = {"line": 1, "polygon": 2}
+
+
+def read_shapes(
+    rows: Rows, wanted: Literal["line", "polygon"], where: str = "true"
+) -> pd.DataFrame:
+    """The usable rows, indexed by row number, with Shapely shapes. The others get a fault."""
+    features = rows.usable(where=where).set_index("row")
+    shapes = shapely.from_wkb([bytes(cell) for cell in features.geometry])
+    for n in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
+        shapes[n] = _parts_of_type(wanted, shapes[n])
+    shapes[shapely.get_dimensions(shapes) != _DIMENSIONS[wanted]] = None
+
+    lat, lon = geo.centres(shapes)
+    # A map that was panned round the world gives longitudes past 180. Those are still degrees.
+    lon = np.where(np.abs(lat) <= 90, geo.wrap(lon), lon)
+    rows.duck.register("centres", pd.DataFrame({"row": features.index, "lat": lat, "lon": lon}))
+    refuse_if_not_degrees(rows.duck, "centres")
+
+    west, south, east, north = shapely.bounds(shapes).reshape(-1, 4).T
+    faults = {
+        f"not a {wanted}": shapely.is_missing(shapes),
+        "position out of range": ~((south >= -90) & (north <= 90) & (east - west <= 360)),
+        f"over {MAX_VERTICES:,} vertices": shapely.get_num_coordinates(shapes) > MAX_VERTICES,
+    }
+    fault = np.select(list(faults.values()), list(faults), default="")
+    rows.reject(pd.Series(fault, features.index, dtype="str")[fault != ""])
+    return features[fault == ""].assign(geometry=geo.wrap_shapes(shapes[fault == ""]))
+
+
+def _parts_of_type(wanted: str, collection: shapely.Geometry) -> shapely.Geometry | None:
+    """KML often wraps a polygon in a collection with a point for its name."""
+    parts = shapely.get_parts(shapely.get_parts(collection))
+    parts = parts[shapely.get_dimensions(parts) == _DIMENSIONS[wanted]]
+    collect = shapely.multilinestrings if wanted == "line" else shapely.multipolygons
+    return collect(parts) if len(parts) else None

@@ -1,0 +1,293 @@
+"""The log of imports, and the steps that make each one all or nothing.
+
+An import writes its files into a folder of its own, which counts for nothing until one short
+transaction lists it in the log. Folders that the log does not list, whether from a failure, a kill
+or a take-back, are deleted. So readers never wait, and never see half an import.
+"""
+
+import hashlib
+import shutil
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+import pandas as pd
+
+from workbench.errors import WorkbenchError
+from workbench.files import duck
+from workbench.files.atomic import flush
+from workbench.files.reading.formats import explaining_read_errors, open_table
+from workbench.files.reading.options import Kind, ReadOptions
+from workbench.files.reading.rows import Rows, parse_rows
+from workbench.files.reading.table import UnreadableError
+from workbench.storage.store import IMPORT_FOLDERS, Store, now
+from workbench.workers import Progress
+
+ROWS_FILE = "rows.parquet"
+REJECTED_FILE = "rejected.csv"
+NOUNS = {"checkins": "check-ins"}
+
+_INVENTORY = "import-folders.txt"
+"""The folders that the log listed when the last change ended. It is absent during a change."""
+_READ_AGAIN = ("venues", "labels")
+"""The same file of these kinds can bring news a second time, if the workspace has changed."""
+_SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
+
+
+@dataclass(frozen=True)
+class Imported:
+    """The result of importing one file."""
+
+    kind: Kind
+    file: str
+    id: int | None = None
+    """Its number in the log. None if the workspace had the file already."""
+    added: int = 0
+    known: int = 0
+    """Rows that the workspace had already."""
+    rejected: dict[str, int] = field(default_factory=dict)
+    """Rows that could not be used, counted by reason."""
+    rejected_file: Path | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        if self.id is None:
+            again = "To read it with other options, first take its import back."
+            return " ".join(
+                [f"{self.file}: already imported, so nothing was added.", *self.notes, again]
+            )
+        noun = NOUNS.get(self.kind, self.kind)
+        verb = "added or updated" if self.kind == "venues" else "added"
+        known = f", {self.known:,} already there" if self.known else ""
+        lines = [f"{self.file}: {self.added:,} {noun} {verb}{known} (import {self.id})."]
+        if renamed := [f"{name} from {c}" for name, c in self.columns.items() if name != c]:
+            lines.append(f"Read {', '.join(renamed)}.")
+        if self.rejected:
+            reasons = "; ".join(f"{why}: {n:,}" for why, n in self.rejected.items())
+            total = sum(self.rejected.values())
+            lines.append(f"{total:,} rows left out ({reasons}). See {self.rejected_file}")
+        return "\n  ".join(lines + self.notes)
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A file that has been read and written out, and waits for the transaction."""
+
+    added: int
+    known: int = 0
+    commit: Callable[[sqlite3.Connection, int], None] = lambda db, import_id: None
+
+
+Stage = Callable[[Rows, Path], Staged]
+"""Takes a file's parsed rows, and the folder to write them to. Each kind of data has one."""
+
+
+@contextmanager
+def changing_imports(store: Store) -> Iterator[tuple[duck.Duck, Path]]:
+    """Take the import lock, and lend a DuckDB database and a scratch folder."""
+    store.require_writable()
+    with store.exclusive("import") as scratch:
+        _refuse_if_log_is_outdated(store)
+        (store.root / _INVENTORY).unlink(missing_ok=True)
+        try:
+            with duck.connect(scratch) as work:
+                yield work, scratch
+        finally:
+            _delete_unlisted_folders(store)
+
+
+def new_folder(store: Store) -> Path:
+    """A folder for one import's files, which is deleted again unless the log comes to list it."""
+    folder = store.root / "imports" / uuid4().hex
+    folder.mkdir(parents=True)
+    return folder
+
+
+def import_files(
+    store: Store,
+    kind: Kind,
+    paths: Sequence[Path],
+    options: ReadOptions,
+    author: str,
+    make_stage: Callable[[duck.Duck], Stage],
+    progress: Progress,
+) -> list[Imported]:
+    """Import every file, or none of them."""
+    store.create()
+    with changing_imports(store) as (work, scratch):
+        stage = make_stage(work)
+        seen = set(live_imports(store, kind).digest)
+        outcomes, waiting = [], {}
+        for n, path in enumerate(paths):
+            with explaining_read_errors(path, options):
+                table = open_table(path, kind, options, scratch)
+                digest = _identify(path, options, seen)
+                outcomes.append(Imported(kind, path.name))
+                if digest in seen and kind not in _READ_AGAIN:
+                    continue
+                file_progress = partial(_progress_in_file, progress, n, len(paths))
+                rows = parse_rows(work, table, kind, options, progress=file_progress)
+                folder = new_folder(store)
+                staged = stage(rows, folder)
+                _refuse_if_all_bad(rows)
+            if staged.added or digest not in seen:
+                outcomes[n] = _describe(outcomes[n], rows, staged, folder)
+                waiting[n] = staged, digest, folder
+                flush(folder)
+            seen.add(digest)
+
+        with store.write() as db:
+            for n, (staged, digest, folder) in waiting.items():
+                counts = staged.added, staged.known, sum(outcomes[n].rejected.values())
+                import_id = db.execute(
+                    """INSERT INTO imports
+                    (kind, file, digest, folder, added, known, rejected, author, at)
+                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                    [kind, outcomes[n].file, digest, folder.name, *counts, author, now()],
+                ).lastrowid
+                assert import_id is not None
+                staged.commit(db, import_id)
+                outcomes[n] = replace(outcomes[n], id=import_id)
+    return outcomes
+
+
+def live_imports(store: Store, kind: Kind) -> pd.DataFrame:
+    """The imports of one kind that count, oldest first, each with the `path` of its folder."""
+    log = store.query(
+        "SELECT * FROM imports WHERE kind = ? AND taken_back_at IS NULL ORDER BY id", [kind]
+    )
+    return log.assign(path=[store.root / "imports" / folder for folder in log.folder])
+
+
+def stored_files(store: Store, kind: Kind) -> list[Path]:
+    """The Parquet files that hold the imported rows of one kind, oldest first."""
+    with store.read() as db:
+        folders = db.execute(
+            """SELECT folder FROM imports
+            WHERE kind = ? AND taken_back_at IS NULL AND added > 0 ORDER BY id""",
+            [kind],
+        )
+        return [store.root / "imports" / folder / ROWS_FILE for (folder,) in folders]
+
+
+def kind_of(store: Store, import_id: int) -> Kind:
+    log = store.query(
+        "SELECT kind FROM imports WHERE id = ? AND taken_back_at IS NULL", [import_id]
+    )
+    if log.empty:
+        raise WorkbenchError(f"The workspace has no import {import_id}. See `workbench status`.")
+    kind: Kind = log.kind[0]
+    return kind
+
+
+def mark_taken_back(db: sqlite3.Connection, import_id: int) -> None:
+    db.execute("UPDATE imports SET taken_back_at = ? WHERE id = ?", [now(), import_id])
+
+
+def replace_folders(db: sqlite3.Connection, rewritten: list[tuple[str, int, int, int]]) -> None:
+    """Point imports at new folders. Each tuple is the folder, added and known rows, and the id."""
+    db.executemany("UPDATE imports SET folder = ?, added = ?, known = ? WHERE id = ?", rewritten)
+
+
+def subtract_rejected(db: sqlite3.Connection, removed: list[tuple[int, int]]) -> None:
+    """Each tuple is a number of rejected rows that were deleted, and their import's id."""
+    db.executemany("UPDATE imports SET rejected = rejected - ? WHERE id = ?", removed)
+
+
+def whole_log(store: Store) -> pd.DataFrame:
+    """Every import, oldest first, with those that were taken back."""
+    return store.query("SELECT * FROM imports ORDER BY id")
+
+
+def row_counts(store: Store) -> Counter[str]:
+    """How many rows of each kind the imports that count have added."""
+    query = "SELECT kind, sum(added) FROM imports WHERE taken_back_at IS NULL GROUP BY kind"
+    with store.read() as db:
+        return Counter(dict(db.execute(query)))
+
+
+def last_import(db: sqlite3.Connection) -> int:
+    """The number of the newest import, or 0."""
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM imports").fetchone()[0])
+
+
+def count_taken_back(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(taken_back_at) FROM imports").fetchone()[0])
+
+
+def _refuse_if_log_is_outdated(store: Store) -> None:
+    """With an older or a foreign database in its place, good imports would look like leftovers."""
+    inventory = store.root / _INVENTORY
+    expected = set(inventory.read_text(encoding="ascii").split()) if inventory.exists() else set()
+    present = {folder.name for folder in store.root.glob(IMPORT_FOLDERS)}
+    if unknown := (expected & present) - set(store.query("SELECT folder FROM imports").folder):
+        raise WorkbenchError(
+            f"{store.database} is older than the files beside it, or from another workspace: it "
+            f"does not list {', '.join(sorted(unknown))} in imports/. Put the right "
+            "database back, or move those folders out of the workspace. Nothing was changed."
+        )
+
+
+def _delete_unlisted_folders(store: Store) -> None:
+    listed = set(store.query("SELECT folder FROM imports WHERE taken_back_at IS NULL").folder)
+    for folder in store.root.glob(IMPORT_FOLDERS):
+        if folder.name not in listed:
+            shutil.rmtree(folder)
+    with suppress(OSError):  # the change is committed by now, so a full disk must not fail it
+        (store.root / _INVENTORY).write_text("\n".join(sorted(listed)), encoding="ascii")
+
+
+def _progress_in_file(progress: Progress, n: int, files: int, done: float, step: str) -> None:
+    progress((n + done) / files, step)
+
+
+def _identify(path: Path, options: ReadOptions, logged: set[str]) -> str:
+    """The digest that a file is logged under. A Shapefile's covers all of its parts."""
+    digest = _digest(path, repr(options.layer))
+    # Release 0.1.0 logged a Shapefile under the digest of its .shp alone.
+    if path.suffix.lower() != ".shp" or digest in logged:
+        return digest
+    for ending in _SHAPEFILE_PARTS:
+        spellings = path.with_suffix(ending), path.with_suffix(ending.upper())
+        if part := next(filter(Path.is_file, spellings), None):
+            digest = _digest(part, digest + ending)
+    return digest
+
+
+def _digest(path: Path, prefix: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha256(prefix.encode())).hexdigest()
+
+
+def _refuse_if_all_bad(rows: Rows) -> None:
+    if rows.count("fault IS NULL"):
+        return
+    if not rows.count("true"):
+        raise UnreadableError("it has no rows.")
+    first = rows.rejected(limit=1).iloc[0]
+    cells = first.drop(["row", "reason"]).dropna()
+    quoted = ", ".join(f"{name} {value[:60]!r}" for name, value in cells.items())
+    advice = " Name its column with --column venue_id=NAME." * (first.reason == "no venue_id")
+    raise UnreadableError(
+        f"none of its rows can be used. Row {first.row}{f' ({quoted})' if quoted else ''}: "
+        f"{first.reason.rstrip('.')}.{advice}"
+    )
+
+
+def _describe(outcome: Imported, rows: Rows, staged: Staged, folder: Path) -> Imported:
+    rejected = rows.write_rejected(folder / REJECTED_FILE)
+    return replace(
+        outcome,
+        added=staged.added,
+        known=staged.known,
+        rejected=rejected,
+        rejected_file=folder / REJECTED_FILE if rejected else None,
+        columns=rows.columns,
+        notes=rows.notes,
+    )

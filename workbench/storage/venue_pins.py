@@ -1,0 +1,175 @@
+"""The pins that a venue has, and where each of them came from.
+
+- The *imported pin* is the latest from a venue file that is not the workspace's own output come
+  back. It is the only pin that is evidence. The `lat` and `lon` of a venue are this pin.
+- The *live pin* is what production has: the latest release's, unless a venue file has changed the
+  venue's pin since.
+- The *before pin* is what a model starts from and is judged against: the imported pin, or without
+  one, the filtered centroid.
+
+`workbench.review.precedence` says which pin ships next.
+"""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from workbench import geo
+from workbench.arrays import Floats
+from workbench.storage import imports, releases, venues
+from workbench.storage.store import Store
+
+Origin = Literal["imported", "centroid", "model", "label", "reviewer", "own output"]
+"""Where a pin came from. `own output` came back in a venue file, and is in no release."""
+
+PIN = ["lat", "lon", "origin"]
+SAME_PIN_M = 1
+"""Files round coordinates, so pins that are this close count as one."""
+
+EXPORT_COLUMNS = [
+    "lat",
+    "lon",
+    "before_lat",
+    "before_lon",
+    "moved_m",
+    "reason",
+    "confidence",
+    "method",
+    "relocated",
+    "name",
+    "category",
+    "decision",
+    "decided_by",
+    "comment",
+    "origin",
+    "held_because",
+    "proposed_lat",
+    "proposed_lon",
+    "closed",
+    "duplicate_of",
+    "run",
+    "release",
+]
+"""The columns of `apply` and of a release, after `venue_id`.
+
+`workbench.review.precedence.pins_that_ship` fills them, and docs/reviewing.md explains them.
+"""
+
+
+def with_before_pins(
+    table: pd.DataFrame, filtered_lat: Floats, filtered_lon: Floats
+) -> pd.DataFrame:
+    """Add `before_lat` and `before_lon` to venues, given their filtered centroids."""
+    has_pin = table.lat.notna()
+    return table.assign(
+        before_lat=table.lat.where(has_pin, filtered_lat),
+        before_lon=table.lon.where(has_pin, filtered_lon),
+    )
+
+
+def live_pins(store: Store, venue_ids: Iterable[str] | None = None) -> pd.DataFrame:
+    """Each venue's live `lat`, `lon` and `origin`, with `imported_lat` and `imported_lon`.
+
+    `closed` says whether a venue file calls the venue closed.
+    """
+    stored = venues.file_pins(store, venue_ids)
+    live = stored[["file_lat", "file_lon"]].set_axis(["lat", "lon"], axis="columns")
+    live["origin"] = pd.Series("own output", live.index).mask(is_same_pin(live, stored), "imported")
+    if latest := releases.latest(store):
+        released = releases.read(store, latest.number, PIN, venue_ids)
+        is_released = released.index.get_indexer(live.index) >= 0
+        released = released.reindex(live.index)
+        is_current = is_released & ~(stored.file_pin_import > latest.last_import)
+        live["origin"] = live.origin.mask(is_same_pin(live, released), released.origin)
+        live = live.mask(is_current, released, axis="index")
+    return live.assign(
+        origin=live.origin.where(live.lat.notna()),
+        imported_lat=stored.lat,
+        imported_lon=stored.lon,
+        closed=stored.closed,
+    )
+
+
+def history(store: Store, venue_id: str) -> pd.DataFrame:
+    """Each pin that a venue file or a release has given a venue, oldest first."""
+    events = sorted([*_file_events(store, venue_id), *_release_events(store, venue_id)], key=_first)
+    columns = ["at", "source", "release", "lat", "lon", "origin", "reason", "author", "comment"]
+    table = pd.DataFrame([event for _, event in events], columns=columns)
+    table = table.astype({"lat": float, "lon": float, "release": "Int64"})
+    is_news = ~is_same_pin(table, table[["lat", "lon"]].shift(), within_m=0)
+    return table[is_news].reset_index(drop=True)
+
+
+def pin_distance_m(one: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
+    """The distance between two tables' pins, row by row. It is NaN where either has none."""
+    lat, lon, other_lat, other_lon = (
+        table[axis].to_numpy(float) for table in (one, other) for axis in ("lat", "lon")
+    )
+    distance_m = np.abs(lat - other_lat) + np.abs(lon - other_lon)
+    apart = distance_m > 0  # most pins are missing or equal, and need no geodesic
+    distance_m[apart] = geo.distance_m(lat[apart], lon[apart], other_lat[apart], other_lon[apart])
+    return pd.Series(distance_m, one.index)
+
+
+def is_same_pin(one: pd.DataFrame, other: pd.DataFrame, within_m: float = SAME_PIN_M) -> pd.Series:
+    """Whether two tables' pins agree, row by row. Two missing pins agree."""
+    are_missing = one.lat.isna().to_numpy() & other.lat.isna().to_numpy()
+    return (pin_distance_m(one, other) <= within_m) | are_missing
+
+
+def is_changed(pins: pd.DataFrame) -> pd.Series:
+    """Whether each exported pin differs from its live pin. Those that do are the delta."""
+    live = pins[["before_lat", "before_lon"]].set_axis(["lat", "lon"], axis="columns")
+    return ~is_same_pin(pins, live, within_m=0)
+
+
+_Event = tuple[tuple[int, int], dict[str, object]]
+"""A row of a venue's history, after its place in time: the last import, then the release."""
+
+
+def _first(event: _Event) -> tuple[int, int]:
+    return event[0]
+
+
+def _file_events(store: Store, venue_id: str) -> Iterable[_Event]:
+    previous = None
+    for entry in imports.live_imports(store, "venues").itertuples():
+        rows = pd.read_parquet(
+            entry.path / imports.ROWS_FILE, filters=[("venue_id", "=", venue_id)]
+        )
+        if rows.empty or "lat" not in rows:
+            continue
+        if previous is None or not is_same_pin(rows, previous, within_m=0).all():
+            is_own = venues.came_back(store, entry.id, venue_id)
+            yield (
+                (entry.id, 0),
+                {
+                    "at": entry.at,
+                    "source": f"import {entry.id}",
+                    "lat": rows.lat.iloc[0],
+                    "lon": rows.lon.iloc[0],
+                    "origin": "own output" if is_own else "imported",
+                    "reason": f"in {entry.file}",
+                    "author": entry.author,
+                },
+            )
+        previous = rows
+
+
+def _release_events(store: Store, venue_id: str) -> Iterable[_Event]:
+    for release in releases.all_releases(store):
+        for _, pin in releases.read(store, release.number, venue_ids=[venue_id]).iterrows():
+            is_decided = isinstance(pin.decision, str)
+            yield (
+                (release.last_import, release.number),
+                {
+                    "at": release.at,
+                    "source": f"release {release.number}",
+                    "release": release.number,
+                    **pin[[*PIN, "reason"]],
+                    "author": pin.decided_by if is_decided else release.author,
+                    "comment": pin.comment if is_decided else release.note,
+                },
+            )

@@ -1,1 +1,0 @@
-"""Ground truth: labels, their revisions, and the work of drawing them."""
