@@ -259,6 +259,7 @@ def test_a_time_format_does_not_guess_at_abbreviations_either(write):
 
 UNUSABLE = {
     "empty.csv": ("", "empty"),
+    "nul.csv": (CLEAN.replace("1414", "14\x0014"), "line 3 has a NUL character"),
     "header.csv": (HEADER, "no rows"),
     "picture.png": ("x", "unknown format"),
     "cut.parquet": (FRAME.to_parquet()[:200], "damaged"),

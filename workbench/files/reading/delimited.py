@@ -20,7 +20,11 @@ def open_delimited(path: Path, kind: Kind, options: ReadOptions) -> Table:
     with path.open(encoding=options.encoding) as file:
         head = file.read(HEAD_CHARACTERS).removeprefix("\ufeff")
     if "\0" in head:
-        raise UnicodeError
+        line = head.count("\n", 0, head.index("\0")) + 1
+        raise UnreadableError(
+            f"line {line} has a NUL character. Remove it or, if the file is Unicode Text, name "
+            "its encoding, as in --encoding utf-16-le."
+        )
     if not head.strip():
         raise UnreadableError("it is empty.")
     layout = find_layout(head, kind, options)
