@@ -17,7 +17,7 @@ LAYERS = [
     "labeling pins places",
     "runs",
     "review",
-    "forgetting",
+    "forgetting importing",
     "workspace",
     "demo",
     "ui",

@@ -1,21 +1,21 @@
 """The steps of the loop, for Python, the command line and the app alike."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import EllipsisType
-from typing import Literal, get_args
+from typing import Literal
 
 import geopandas as gpd
 import pandas as pd
 
+from workbench import importing
 from workbench.errors import WorkbenchError
 from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.report import Report
 from workbench.files.atomic import atomic_write, explaining_disk_errors
-from workbench.files.duck import Duck
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.writing import write_table
 from workbench.forgetting import forget_user
@@ -24,7 +24,7 @@ from workbench.people import Person, Role, local_user
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
 from workbench.places import areas
-from workbench.review import decisions, duplicates, html_report, releasing, shipping
+from workbench.review import duplicates, html_report, releasing, shipping
 from workbench.review.releasing import ReleasePreview
 from workbench.review.session import ReviewSession
 from workbench.review.shipping import Only, Shipping
@@ -36,14 +36,12 @@ from workbench.settings import Settings, read_settings
 from workbench.storage import (
     backup,
     basemap,
-    checkin_imports,
     imports,
     releases,
-    venue_imports,
     venue_pins,
     venues,
 )
-from workbench.storage.imports import Imported, Stage
+from workbench.storage.imports import Imported
 from workbench.storage.releases import Release
 from workbench.storage.store import Store
 from workbench.workers import Progress, no_progress
@@ -101,6 +99,7 @@ class Workspace:
         time_format: str | None = None,
         venue: str | None = None,
         role: Literal["venue", "block"] | None = None,
+        source: str | None = None,
         targeted: bool = False,
         progress: Progress = no_progress,
     ) -> list[Imported]:
@@ -109,7 +108,8 @@ class Workspace:
         Parameters
         ----------
         kind
-            `checkins`, `venues`, `labels`, `streets` or `buildings`.
+            `checkins`, `venues`, `labels`, `streets`, `buildings`, `addresses`, or another
+            provider's `pins`.
         columns
             The file's column for a field, as in `{"lat": "Breite"}`. An empty name leaves it out.
         encoding
@@ -128,6 +128,8 @@ class Workspace:
             The id of the venue that every shape or check-in in the file belongs to.
         role
             The role of every shape in a file of labels.
+        source
+            The name of the provider whose `pins` these are.
         targeted
             Whether these labels' venues were chosen for a reason, and not at random.
 
@@ -142,9 +144,6 @@ class Workspace:
         960
         """
         self.person.require(Role.ENGINEER)
-        if kind not in get_args(Kind):
-            raise WorkbenchError(f"Cannot import {kind!r}. Use {', '.join(get_args(Kind))}.")
-        store, author = self.store, self.person.name
         options = ReadOptions(
             columns=columns or {},
             encoding=encoding,
@@ -155,23 +154,11 @@ class Workspace:
             time_format=time_format,
             venue=venue,
             role=role,
+            source=source,
+            targeted=targeted,
         )
-
-        def make_stage(work: Duck) -> Stage:
-            match kind:
-                case "checkins":
-                    return checkin_imports.CheckInWriter(store, work).stage
-                case "venues":
-                    placed = decisions.read(store, decisions.BY_HAND, undone_too=True)
-                    return partial(venue_imports.stage, store, placed)
-                case "labels":
-                    return label_files.LabelReader(store, options, author, targeted).stage
-                case _:
-                    return partial(basemap.stage, kind)
-
-        return imports.import_files(
-            store, kind, [Path(f) for f in files], options, author, make_stage, progress
-        )
+        paths = [Path(file) for file in files]
+        return importing.import_files(self.store, kind, paths, options, self.person.name, progress)
 
     def take_back(self, import_id: int) -> None:
         """Leave the workspace as if an import had never happened. Runs and releases stay.
@@ -181,12 +168,7 @@ class Workspace:
         >>> workspace.take_back(outcome.id)
         """
         self.person.require(Role.ENGINEER)
-        undo: dict[str, Callable[[Store, int], None]] = {
-            "checkins": checkin_imports.take_back,
-            "venues": venue_imports.take_back,
-            "labels": label_files.take_back,
-        }
-        undo.get(imports.kind_of(self.store, import_id), basemap.take_back)(self.store, import_id)
+        importing.take_back(self.store, import_id)
 
     def forget_user(self, user_id: str) -> int:
         """Delete a user's check-ins and what was derived from them, and keep them out for good.

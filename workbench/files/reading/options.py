@@ -29,3 +29,7 @@ class ReadOptions:
     """The venue that every shape or check-in in the file belongs to."""
     role: Literal["venue", "block"] | None = None
     """The role of every shape in a label file."""
+    source: str | None = None
+    """The name of the provider that a file of pins comes from."""
+    targeted: bool = False
+    """Whether the venues of a label file were chosen for a reason, and not at random."""

@@ -1,0 +1,53 @@
+"""Which code stores each kind of data, and which takes it back."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from workbench.errors import WorkbenchError
+from workbench.files.duck import Duck
+from workbench.files.reading.options import Kind, ReadOptions
+from workbench.labeling import label_files
+from workbench.review import decisions
+from workbench.storage import basemap, checkin_imports, imports, venue_imports
+from workbench.storage.imports import Imported, Stage
+from workbench.storage.store import Store
+from workbench.workers import Progress
+
+
+def import_files(
+    store: Store,
+    kind: Kind,
+    paths: list[Path],
+    options: ReadOptions,
+    author: str,
+    progress: Progress,
+) -> list[Imported]:
+    """Import all the files or, if one cannot be used, none."""
+    if kind not in get_args(Kind):
+        raise WorkbenchError(f"Cannot import {kind!r}. Use {', '.join(get_args(Kind))}.")
+
+    def make_stage(work: Duck) -> Stage:
+        match kind:
+            case "checkins":
+                return checkin_imports.CheckInWriter(store, work).stage
+            case "venues":
+                placed = decisions.read(store, decisions.BY_HAND, undone_too=True)
+                return partial(venue_imports.stage, store, placed)
+            case "labels":
+                return label_files.LabelReader(store, options, author, options.targeted).stage
+            case _:
+                return partial(basemap.stage, kind)
+
+    return imports.import_files(store, kind, paths, options, author, make_stage, progress)
+
+
+def take_back(store: Store, import_id: int) -> None:
+    """Leave the workspace as if an import had never happened."""
+    undo: dict[str, Callable[[Store, int], None]] = {
+        "checkins": checkin_imports.take_back,
+        "venues": venue_imports.take_back,
+        "labels": label_files.take_back,
+    }
+    undo.get(imports.kind_of(store, import_id), basemap.take_back)(store, import_id)
