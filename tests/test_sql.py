@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "workbench"
-TABLES = re.findall(r"CREATE TABLE (\w+)", (PACKAGE / "data/schema.sql").read_text())
+TABLES = re.findall(r"CREATE TABLE (\w+)", (PACKAGE / "storage/schema.sql").read_text())
 
 # Looked for in every string, because a statement may be put together from pieces.
 NEVER = {
