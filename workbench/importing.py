@@ -10,7 +10,13 @@ from workbench.files.duck import Duck
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.labeling import label_files
 from workbench.review import decisions
-from workbench.storage import basemap, checkin_imports, imports, venue_imports
+from workbench.storage import (
+    basemap_imports,
+    checkin_imports,
+    imports,
+    provider_pins,
+    venue_imports,
+)
 from workbench.storage.imports import Imported, Stage
 from workbench.storage.store import Store
 from workbench.workers import Progress
@@ -27,18 +33,25 @@ def import_files(
     """Import all the files or, if one cannot be used, none."""
     if kind not in get_args(Kind):
         raise WorkbenchError(f"Cannot import {kind!r}. Use {', '.join(get_args(Kind))}.")
+    source = provider_pins.require_source(options.source) if kind == "pins" else ""
+    placed_pins = partial(decisions.read, store, decisions.BY_HAND, undone_too=True)
 
     def make_stage(work: Duck) -> Stage:
         match kind:
             case "checkins":
                 return checkin_imports.CheckInWriter(store, work).stage
             case "venues":
-                placed = decisions.read(store, decisions.BY_HAND, undone_too=True)
-                return partial(venue_imports.stage, store, placed)
+                return partial(venue_imports.stage, store, placed_pins())
             case "labels":
                 return label_files.LabelReader(store, options, author, options.targeted).stage
-            case _:
-                return partial(basemap.stage, kind)
+            case "pins":
+                return provider_pins.ProviderPinWriter(store, source, placed_pins()).stage
+            case "streets":
+                return basemap_imports.stage_streets
+            case "buildings":
+                return basemap_imports.stage_buildings
+            case "addresses":
+                return basemap_imports.stage_addresses
 
     return imports.import_files(store, kind, paths, options, author, make_stage, progress)
 
@@ -50,4 +63,4 @@ def take_back(store: Store, import_id: int) -> None:
         "venues": venue_imports.take_back,
         "labels": label_files.take_back,
     }
-    undo.get(imports.kind_of(store, import_id), basemap.take_back)(store, import_id)
+    undo.get(imports.kind_of(store, import_id), imports.take_back)(store, import_id)

@@ -42,6 +42,9 @@ def import_(
         Literal["venue", "block"] | None,
         Option(help="For labels: give every shape in the file this role."),
     ] = None,
+    source: Annotated[
+        str | None, Option(help="For pins: the name of the provider that they come from.")
+    ] = None,
     targeted: Annotated[
         bool, Option("--targeted", help="For labels: their venues were not picked at random.")
     ] = False,
@@ -65,6 +68,7 @@ def import_(
             time_format=time_format,
             venue=venue,
             role=role,
+            source=source,
             targeted=targeted,
             progress=progress,
         )

@@ -59,9 +59,10 @@ def file_to_read(path: Path) -> str:
     return text(_safe_path(path).translate({ord(sign): f"[{sign}]" for sign in "[*?"}))
 
 
-def parquet(files: list[Path]) -> str:
+def parquet(files: list[Path], *, union_by_name: bool = False) -> str:
     """SQL for the rows of Parquet files. No part of a path is read as a pattern or a column."""
-    return f"read_parquet([{', '.join(map(file_to_read, files))}], hive_partitioning = false)"
+    names = ", ".join(map(file_to_read, files))
+    return f"read_parquet([{names}], hive_partitioning = false, union_by_name = {union_by_name})"
 
 
 def _safe_path(path: Path) -> str:

@@ -1,23 +1,35 @@
-"""Streets and buildings: stored in map order with their bounds, and looked up by area."""
+"""Streets, buildings and addresses: what is stored of them, and looking them up by area."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import shapely
 
 from workbench import geo
 from workbench.arrays import Floats, Ints, Shapes
 from workbench.files import duck
-from workbench.files.reading.rows import Rows
-from workbench.files.reading.shapes import read_shapes
 from workbench.storage import imports
-from workbench.storage.imports import ROWS_FILE, Staged
-from workbench.storage.road_classes import StreetClassifier
 from workbench.storage.store import Store
+
+BOUNDS = ["west", "south", "east", "north"]
+_SHAPE_COLUMNS = {**dict.fromkeys(BOUNDS, "DOUBLE"), "geometry": "BLOB"}
+
+# The columns of the stored files. Those of release 0.1.0 lack `name` and `height_m`.
+STREET_COLUMNS = {**_SHAPE_COLUMNS, "divides": "BOOLEAN", "name": "VARCHAR"}
+BUILDING_COLUMNS = {**_SHAPE_COLUMNS, "height_m": "DOUBLE"}
+ADDRESS_COLUMNS = {
+    "housenumber": "VARCHAR",
+    "street": "VARCHAR",
+    "lat": "DOUBLE",
+    "lon": "DOUBLE",
+    "is_entrance": "BOOLEAN",
+}
 
 _CELLS_PER_DEGREE = 200
 
@@ -36,122 +48,119 @@ class Found:
 
 @dataclass(frozen=True)
 class BaseMap:
-    """The streets and buildings that a workspace has imported."""
+    """The streets, buildings and addresses that a workspace has imported.
+
+    `boxes` is an (n, 4) array of west, south, east and north. What a box meets across the
+    antimeridian is moved to that box's side, so its longitudes may be past 180 or -180.
+    """
 
     street_files: list[Path]
     building_files: list[Path]
+    address_files: list[Path] = field(default_factory=list)
 
     @classmethod
     def of(cls, store: Store) -> Self:
-        return cls(imports.stored_files(store, "streets"), imports.stored_files(store, "buildings"))
+        files = partial(imports.stored_files, store)
+        return cls(files("streets"), files("buildings"), files("addresses"))
 
     def streets(self, bounds: geo.Bounds, *, dividing_only: bool = False) -> Shapes:
         """Every line that reaches into the bounds, or only those that divide blocks."""
-        condition = "divides" if dividing_only else "true"
-        return _look_up(self.street_files, np.array([bounds], float), condition).of(0)
+        return _look_up(self._streets(dividing_only), np.array([bounds], float))[0].of(0)
 
     def buildings(self, bounds: geo.Bounds) -> Shapes:
-        return _look_up(self.building_files, np.array([bounds], float), "true").of(0)
+        return _look_up(self._buildings(), np.array([bounds], float))[0].of(0)
 
     def around(self, boxes: Floats) -> tuple[Found, Found]:
-        """The dividing streets and the buildings of many boxes, an (n, 4) array, at once."""
-        streets = _look_up(self.street_files, boxes, "divides")
-        return streets, _look_up(self.building_files, boxes, "true")
+        """The dividing streets and the buildings of each of many boxes."""
+        return _look_up(self._streets(), boxes)[0], _look_up(self._buildings(), boxes)[0]
+
+    def streets_in(self, boxes: Floats) -> pd.DataFrame:
+        """The `geometry` and `name` of the dividing streets that reach into any of the boxes."""
+        return _shapes_in(self._streets(), boxes, "name").astype({"name": "str"})
+
+    def buildings_in(self, boxes: Floats) -> pd.DataFrame:
+        """The `geometry` and `height_m` of the buildings that reach into any of the boxes."""
+        return _shapes_in(self._buildings(), boxes, "height_m").astype({"height_m": float})
+
+    def addresses_in(self, boxes: Floats) -> pd.DataFrame:
+        """The address points and entrances in the boxes, and some that are near them.
+
+        The columns are `housenumber`, `street`, `lat`, `lon` and `is_entrance`.
+        """
+        types = dict(zip(ADDRESS_COLUMNS, ["str", "str", float, float, bool], strict=True))
+        tables = [pd.DataFrame(columns=list(types)).astype(types)]
+        if self.address_files:
+            points = f"""(SELECT *, lon AS west, lat AS south, lon AS east, lat AS north
+                FROM {duck.parquet(self.address_files)})"""
+            for turn, _, turned in _turns(boxes):
+                found = _read_near(points, turned, ", ".join(types)).to_pandas()
+                tables.append(found.assign(lon=found.lon + turn).astype(types))
+        return pd.concat(tables, ignore_index=True)
+
+    def _streets(self, dividing_only: bool = True) -> str | None:
+        return _layer(self.street_files, STREET_COLUMNS, "divides" if dividing_only else "true")
+
+    def _buildings(self) -> str | None:
+        return _layer(self.building_files, BUILDING_COLUMNS, "true")
 
 
-def stage(kind: Literal["streets", "buildings"], rows: Rows, folder: Path) -> Staged:
-    """Write a file's streets or buildings into an import's folder, with neighbours together."""
-    rows.duck.execute(
-        """CREATE OR REPLACE TABLE placed (row BIGINT, z_order BIGINT, west DOUBLE, south DOUBLE,
-            east DOUBLE, north DOUBLE, geometry BLOB, divides BOOLEAN)"""
-    )
-    classifier = _street_classifier(rows) if kind == "streets" else None
-    for piece in rows.pieces():
-        table = (
-            _read_streets(rows, piece, classifier) if classifier else _read_buildings(rows, piece)
-        )
-        rows.duck.register("piece", table)
-        rows.duck.execute("INSERT INTO placed BY NAME FROM piece")
-    rows.duck.execute(
-        f"""COPY (SELECT * EXCLUDE (row, z_order) FROM placed ORDER BY z_order, row, divides)
-        TO {duck.text(folder / ROWS_FILE)} (ROW_GROUP_SIZE 2048)"""
-    )
-    if classifier:
-        rows.notes.extend(classifier.summary())
-    return Staged(rows.count("fault IS NULL"))
+def _layer(files: list[Path], columns: dict[str, str], condition: str) -> str | None:
+    """SQL for the rows of a layer, with NULL in columns that a file lacks. None without files."""
+    if not files:
+        return None
+    nulls = ", ".join(f"NULL::{sql_type} AS {name}" for name, sql_type in columns.items())
+    return f"""(FROM {duck.parquet(files, union_by_name=True)} WHERE {condition}
+        UNION ALL BY NAME SELECT {nulls} WHERE false)"""
 
 
-def _street_classifier(rows: Rows) -> StreetClassifier:
-    lines_by_class = rows.duck.sql(
-        "SELECT highway, count(*) FROM parsed WHERE highway IS NOT NULL GROUP BY highway"
-    ).fetchall()
-    return StreetClassifier.for_file(rows.columns.get("highway", ""), dict(lines_by_class))
+def _shapes_in(layer: str | None, boxes: Floats, attribute: str) -> pd.DataFrame:
+    found, values = _look_up(layer, boxes, attribute)
+    is_met = np.bincount(found.index, minlength=len(found.shapes)) > 0
+    return pd.DataFrame({"geometry": found.shapes[is_met], attribute: values[is_met]})
 
 
-def _read_streets(rows: Rows, piece: str, classifier: StreetClassifier) -> pd.DataFrame:
-    """Every line, for the map. Of a line that is a street in part, that part is added as well."""
-    lines = read_shapes(rows, "line", piece)
-    streets = classifier.street_parts(lines)
-    is_whole = shapely.equals_exact(streets.to_numpy(), lines.geometry.to_numpy())
-    return pd.concat(
-        [
-            _with_bounds(lines.geometry).assign(divides=is_whole),
-            _with_bounds(streets[~is_whole].dropna()).assign(divides=True),
-        ]
-    )
-
-
-def _read_buildings(rows: Rows, piece: str) -> pd.DataFrame:
-    buildings = read_shapes(rows, "polygon", piece).geometry
-    shapes = buildings.to_numpy(copy=True)
-    invalid = ~shapely.is_valid(shapes)
-    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
-    is_empty = shapely.is_empty(shapes)
-    rows.reject(pd.Series("the shape has no area", buildings.index[is_empty]))
-    return _with_bounds(pd.Series(shapes, buildings.index)[~is_empty])
-
-
-def _with_bounds(shapes_by_row: pd.Series) -> pd.DataFrame:
-    shapes = shapes_by_row.to_numpy()
-    return pd.DataFrame(shapely.bounds(shapes), columns=["west", "south", "east", "north"]).assign(
-        geometry=shapely.to_wkb(shapes),
-        row=shapes_by_row.index,
-        z_order=geo.z_order(*geo.centres(shapes)),
-    )
-
-
-def take_back(store: Store, import_id: int) -> None:
-    with imports.changing_imports(store), store.write() as db:
-        imports.mark_taken_back(db, import_id)
-
-
-def _look_up(files: list[Path], boxes: Floats, condition: str) -> Found:
-    """The shapes that meet each box. Those across the antimeridian are moved to the box's side."""
-    shapes, box, shape = [np.empty(0, dtype=object)], [np.empty(0, int)], [np.empty(0, int)]
-    boxes_by_turn = {0: boxes[:, 0] < 360, 360: boxes[:, 2] > 179, -360: boxes[:, 0] < -179}
-    for turn, wanted in boxes_by_turn.items():
-        if files and wanted.any():
-            found = _read_around(files, boxes[wanted] - [turn, 0, turn, 0], condition)
-            found = shapely.transform(found, partial(np.add, [turn, 0])) if turn else found
-            pairs = shapely.STRtree(found).query(shapely.box(*boxes[wanted].T))
-            box.append(np.flatnonzero(wanted)[pairs[0]])
+def _look_up(layer: str | None, boxes: Floats, attribute: str = "NULL") -> tuple[Found, np.ndarray]:
+    """The distinct shapes that meet each box, and one attribute's value for each shape."""
+    shapes, values = [np.empty(0, dtype=object)], [np.empty(0)]
+    box, shape = [np.empty(0, int)], [np.empty(0, int)]
+    for turn, box_numbers, turned in _turns(boxes):
+        if layer:
+            table = _read_near(layer, turned, f"geometry, max({attribute})")
+            found = shapely.from_wkb(table[0].to_numpy())
+            pairs = shapely.STRtree(found).query(shapely.box(*turned.T))
+            box.append(box_numbers[pairs[0]])
             shape.append(pairs[1] + sum(map(len, shapes)))
-            shapes.append(found)
+            shapes.append(shapely.transform(found, partial(np.add, [turn, 0])) if turn else found)
+            values.append(table[1].to_numpy())
     box_of_match, index = np.concatenate(box), np.concatenate(shape)
     order = np.lexsort([index, box_of_match])
     offsets = np.searchsorted(box_of_match[order], np.arange(len(boxes) + 1))
-    return Found(np.concatenate(shapes), offsets, index[order])
+    return Found(np.concatenate(shapes), offsets, index[order]), np.concatenate(values)
 
 
-def _read_around(files: list[Path], boxes: Floats, condition: str) -> Shapes:
-    """The distinct shapes that may meet the boxes, without all those that lie between them."""
+def _turns(boxes: Floats) -> Iterator[tuple[int, Ints, Floats]]:
+    """The boxes as they are, and then those near the antimeridian, a whole turn away.
+
+    Each item is the degrees that were subtracted, the boxes' numbers, and the boxes.
+    """
+    boxes = np.array(boxes, dtype=float).reshape(-1, 4)
+    boxes[boxes[:, 2] < boxes[:, 0], 2] += 360
+    boxes_by_turn = {0: boxes[:, 0] < 360, 360: boxes[:, 2] > 179, -360: boxes[:, 0] < -179}
+    for turn, wanted in boxes_by_turn.items():
+        if wanted.any():
+            yield turn, np.flatnonzero(wanted), boxes[wanted] - [turn, 0, turn, 0]
+
+
+def _read_near(layer: str, boxes: Floats, select: str) -> pa.Table:
+    """The distinct rows that may meet the boxes, without all those that lie between them."""
     (west, south), (east, north) = boxes.min(axis=0)[:2], boxes.max(axis=0)[2:]
+    is_near = f"east >= {west} AND west <= {east} AND north >= {south} AND south <= {north}"
     with duck.cursor() as cursor:
         if len(boxes) > 1:
             # A shape that is smaller than a cell starts at most one cell before a box it meets.
             ranges = np.unique(np.floor(boxes * _CELLS_PER_DEGREE).astype(int), axis=0)
             cursor.register("ranges", pd.DataFrame(ranges, columns=["x0", "y0", "x1", "y1"]))
-            condition += f""" AND (
+            is_near += f""" AND (
                 greatest(east - west, north - south) * {_CELLS_PER_DEGREE} >= 1
                 OR floor(west * {_CELLS_PER_DEGREE}) * 1e6 + floor(south * {_CELLS_PER_DEGREE}) IN (
                     SELECT x * 1e6 + y
@@ -159,10 +168,5 @@ def _read_around(files: list[Path], boxes: Floats, condition: str) -> Shapes:
                         generate_series(y0 - 1, y1) AS b(y)
                 )
             )"""
-        shapes = cursor.sql(
-            f"""SELECT DISTINCT geometry FROM {duck.parquet(files)}
-            WHERE east >= {west} AND west <= {east} AND north >= {south} AND south <= {north}
-                AND {condition}
-            ORDER BY geometry"""
-        ).to_arrow_table()["geometry"]
-    return np.asarray(shapely.from_wkb(shapes.to_numpy()))
+        query = f"SELECT {select} FROM {layer} WHERE {is_near} GROUP BY ALL ORDER BY ALL"
+        return cursor.sql(query).to_arrow_table()

@@ -34,7 +34,7 @@ NOUNS = {"checkins": "check-ins"}
 
 _INVENTORY = "import-folders.txt"
 """The folders that the log listed when the last change ended. It is absent during a change."""
-_READ_AGAIN = ("venues", "labels")
+_READ_AGAIN = ("venues", "labels", "pins")
 """The same file of these kinds can bring news a second time, if the workspace has changed."""
 _SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
 
@@ -63,7 +63,7 @@ class Imported:
                 [f"{self.file}: already imported, so nothing was added.", *self.notes, again]
             )
         noun = NOUNS.get(self.kind, self.kind)
-        verb = "added or updated" if self.kind == "venues" else "added"
+        verb = "added or updated" if self.kind in ("venues", "pins") else "added"
         known = f", {self.known:,} already there" if self.known else ""
         lines = [f"{self.file}: {self.added:,} {noun} {verb}{known} (import {self.id})."]
         if renamed := [f"{name} from {c}" for name, c in self.columns.items() if name != c]:
@@ -127,7 +127,7 @@ def import_files(
         for n, path in enumerate(paths):
             with explaining_read_errors(path, options):
                 table = open_table(path, kind, options, scratch)
-                digest = _identify(path, options, seen)
+                digest = _identify(path, kind, options, seen)
                 outcomes.append(Imported(kind, path.name))
                 if digest in seen and kind not in _READ_AGAIN:
                     continue
@@ -184,6 +184,12 @@ def kind_of(store: Store, import_id: int) -> Kind:
         raise WorkbenchError(f"The workspace has no import {import_id}. See `workbench status`.")
     kind: Kind = log.kind[0]
     return kind
+
+
+def take_back(store: Store, import_id: int) -> None:
+    """Undo an import that left nothing but its folder."""
+    with changing_imports(store), store.write() as db:
+        mark_taken_back(db, import_id)
 
 
 def mark_taken_back(db: sqlite3.Connection, import_id: int) -> None:
@@ -247,9 +253,10 @@ def _progress_in_file(progress: Progress, n: int, files: int, done: float, step:
     progress((n + done) / files, step)
 
 
-def _identify(path: Path, options: ReadOptions, logged: set[str]) -> str:
+def _identify(path: Path, kind: Kind, options: ReadOptions, logged: set[str]) -> str:
     """The digest that a file is logged under. A Shapefile's covers all of its parts."""
-    digest = _digest(path, repr(options.layer))
+    provider = (options.source or "").strip().casefold() if kind == "pins" else ""
+    digest = _digest(path, repr(options.layer) + provider)
     # Release 0.1.0 logged a Shapefile under the digest of its .shp alone.
     if path.suffix.lower() != ".shp" or digest in logged:
         return digest

@@ -83,7 +83,13 @@ def _one_row_per_venue(rows: Rows) -> pd.DataFrame:
     has_pins = rows.columns.keys() & {"lat", "geometry"}
     fields = [name for name in ATTRIBUTES if name in rows.columns] + ["lat", "lon"] * bool(has_pins)
     blank_bad_pins(rows)
-    table = rows.usable(", ".join(["row", "venue_id", *fields, "extra"])).set_index("row")
+    table = rows.usable(", ".join(["row", "venue_id", *fields, "extra"]))
+    return without_contradictions(rows, table).drop_duplicates()
+
+
+def without_contradictions(rows: Rows, usable: pd.DataFrame) -> pd.DataFrame:
+    """Reject the rows that give one venue different values, and index the others by `row`."""
+    table = usable.set_index("row")
     distinct = table.drop_duplicates()
     contradicts = table.venue_id.isin(distinct.venue_id[distinct.venue_id.duplicated()])
     if len(table) >= ROWS_TO_JUDGE_KIND and contradicts.mean() > 0.9:
@@ -92,7 +98,7 @@ def _one_row_per_venue(rows: Rows) -> pd.DataFrame:
             "check-ins, import them as check-ins."
         )
     rows.reject(pd.Series("venue listed twice, with different values", table.index[contradicts]))
-    return table[~contradicts].drop_duplicates()
+    return table[~contradicts]
 
 
 def _without_what_an_export_added(table: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:

@@ -59,8 +59,25 @@ _USUAL_NAMES: dict[Kind, dict[str, str]] = {
         "bridge": "bridge tagsbridge",
         "other_tags": "othertags",
     },
-    "buildings": {"geometry": _GEOMETRY},
+    "buildings": {
+        "geometry": _GEOMETRY,
+        "height": "heightm height tagsheight buildingheight",
+        "levels": "buildinglevels tagsbuildinglevels numfloors levels floors storeys",
+        "other_tags": "othertags",
+    },
+    "addresses": {
+        **_POSITION,
+        "housenumber": "housenumber addrhousenumber tagsaddrhousenumber number streetnumber "
+        "addressnumber houseno",
+        "street": "street addrstreet tagsaddrstreet streetname",
+        "entrance": "entrance tagsentrance isentrance",
+        "other_tags": "othertags",
+    },
+    "pins": {"venue_id": f"{_VENUE_ID} id", **_POSITION},
 }
+
+POINT_KINDS = ("checkins", "venues", "addresses", "pins")
+"""The kinds whose rows have a `lat` and a `lon`. The others have a `geometry`."""
 
 NON_ROAD_TAGS = (
     *("railway", "waterway", "aerialway", "aeroway", "barrier", "boundary", "admin_level"),
@@ -144,7 +161,7 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
             f"no column for {' and '.join(missing)}. {listed} "
             f"Name it with --column {missing[0]}=NAME{other_way}."
         )
-    if options.venue and kind != "venues":
+    if options.venue and kind in ("checkins", "labels"):
         found.pop("venue_id", None)
     return found
 
@@ -168,11 +185,15 @@ def refuse_if_named_twice(found: dict[str, str], columns: Sequence[str]) -> None
 
 
 def _required_fields(kind: Kind, found: dict[str, str], options: ReadOptions) -> list[str]:
-    venue_id = [] if options.venue and kind != "venues" else ["venue_id"]
-    if kind in ("checkins", "venues"):
-        half_a_position = "lat" in found or "lon" in found
-        needs_position = half_a_position or (kind == "checkins" and "geometry" not in found)
-        return venue_id + ["lat", "lon"] * needs_position
+    venue_id = [] if options.venue and kind in ("checkins", "labels") else ["venue_id"]
+    half_a_position = "lat" in found or "lon" in found
+    needs_position = half_a_position or (kind != "venues" and "geometry" not in found)
+    position = ["lat", "lon"] * needs_position
+    if kind == "addresses":
+        may_be_tagged = found.keys() & {"entrance", "other_tags"}
+        return position + ["housenumber", "street"] * (not may_be_tagged)
+    if kind in POINT_KINDS:
+        return venue_id + position
     if kind == "labels":
         # SafeGraph's polygon_wkt is by its definition the venue.
         has_role = options.role or found.get("geometry", "").lower() == "polygon_wkt"

@@ -16,6 +16,8 @@ _USUAL_WORDS = {
     "venues": {"venue", "place", "poi"},
     "streets": {"street", "road", "highway", "roadway"},
     "buildings": {"building", "footprint"},
+    "addresses": {"addres", "addresse", "entrance"},
+    "pins": {"pin", "venue", "place", "poi"},
 }
 _NOT_STREET_WORDS = {
     *("rail", "railway", "railroad", "tram", "water", "waterway", "river", "stream"),
@@ -74,7 +76,7 @@ def _related_layers(path: Path, names: list[str], kind: Kind, options: ReadOptio
         for name in names
         if plain_name(columns[name].get("highway", "")) in ("highway", "mtfcc")
     ]
-    if kind in ("venues", "checkins"):
+    if kind in ("venues", "checkins", "pins"):
         by_name = [name for name in by_name if name in with_ids] or by_name
     wanted = by_name or with_classes or with_ids
     if len(wanted or names) == 1:

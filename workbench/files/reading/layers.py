@@ -107,7 +107,7 @@ def _with_plain_attributes(layer: pa.Table) -> pa.Table:
 
 
 def _lacks_venue_id(layer: pa.Table, kind: Kind, options: ReadOptions) -> bool:
-    needs_id = kind == "venues" or (kind == "labels" and not options.venue)
+    needs_id = kind in ("venues", "pins") or (kind == "labels" and not options.venue)
     if not needs_id or options.columns.get("venue_id") == "feature":
         return False
     return "venue_id" not in find_columns(kind, layer.column_names, options)

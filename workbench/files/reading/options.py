@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["checkins", "venues", "labels", "streets", "buildings"]
+Kind = Literal["checkins", "venues", "labels", "streets", "buildings", "addresses", "pins"]
 
 
 @dataclass(frozen=True, kw_only=True)

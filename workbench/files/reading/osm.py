@@ -8,12 +8,14 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from xml.etree import ElementTree
 from xml.sax.saxutils import quoteattr
 
+import pandas as pd
 import pyarrow as pa
 import pyogrio
 
@@ -24,7 +26,15 @@ from workbench.files.reading.table import Table, UnreadableError, numbered, with
 
 EXTENSIONS = (".pbf", ".osm")
 
-_LAYER_AND_TAG = {"streets": ("lines", "highway"), "buildings": ("multipolygons", "building")}
+_HAS_ADDRESS = " OR ".join(
+    f"""other_tags LIKE '%"{k}"=>%'""" for k in ("addr:housenumber", "entrance")
+)
+# For each kind: GDAL's layers, a condition on their rows, and that condition in words.
+_QUERIES = {
+    "streets": (["lines"], "highway <> 'no'", "a highway tag"),
+    "buildings": (["multipolygons"], "building <> 'no'", "a building tag"),
+    "addresses": (["points", "multipolygons"], _HAS_ADDRESS, "a house number or an entrance tag"),
+}
 _SIGNS_OF_AN_EDITOR = (b"action=", b"visible='false", b'visible="false', b"id='-", b'id="-')
 
 Element = dict[str, Any]
@@ -37,10 +47,12 @@ def is_overpass_json(start: bytes) -> bool:
 
 
 def open_osm(path: Path, kind: Kind) -> Table:
-    """Read the ways that have a `highway` tag, or the areas that have a `building` tag."""
-    if kind not in _LAYER_AND_TAG:
-        raise UnreadableError("an OpenStreetMap extract gives streets and buildings only.")
-    layer, tag = _LAYER_AND_TAG[kind]
+    """Read the features whose tags make them a street, a building or an address."""
+    if kind not in _QUERIES:
+        raise UnreadableError(
+            "an OpenStreetMap extract gives only streets, buildings and addresses."
+        )
+    layers, condition, wanted = _QUERIES[kind]
     extension = path.suffix.lower()
     with TemporaryDirectory() as folder:
         if extension == ".json" or (extension == ".osm" and not _is_extract(path)):
@@ -49,21 +61,22 @@ def open_osm(path: Path, kind: Kind) -> Table:
             _Extract.of(elements).write(path)
         with gdal_path(path) as source:
             require_driver(source, "OSM")
-            features = pyogrio.read_dataframe(
+            read = partial(
+                pyogrio.read_dataframe,
                 source,
-                layer=layer,
-                where=f"{tag} <> 'no'",
+                where=condition,
                 on_invalid="fix",
                 USE_CUSTOM_INDEXING="YES" if extension == ".pbf" else "NO",  # YES needs sorted ids
             )
+            features = pd.concat([read(layer=layer).to_wkb() for layer in layers])
     if features.empty:
         raise UnreadableError(
-            f"it has no way with a {tag} tag and with positions. In Overpass, end the query with "
+            f"it has nothing with {wanted} and with positions. In Overpass, end the query with "
             "`out geom;`."
         )
-    table = pa.Table.from_pandas(features.to_wkb(), preserve_index=False)
+    table = pa.Table.from_pandas(features, preserve_index=False)
     table = with_column(table, "feature", range(1, len(table) + 1))
-    notes = [f"Only what has a {tag} tag was read."]
+    notes = [f"Only what has {wanted} was read."]
     return Table(table.column_names, lambda: numbered([table]), geo.WGS84, notes=notes)
 
 
@@ -100,6 +113,7 @@ def _from_xml(xml: ElementTree.Element) -> Element:
     vertices = [vertex.attrib for vertex in xml.findall("nd")]
     return {
         **xml.attrib,
+        "center": next((center.attrib for center in xml.findall("center")), None),
         "tags": {tag.get("k", ""): tag.get("v", "") for tag in xml.findall("tag")},
         "nodes": [vertex.get("ref") for vertex in vertices],
         "geometry": [vertex for vertex in vertices if "lat" in vertex],
@@ -141,20 +155,21 @@ class _Extract:
 
     def _add(self, element_type: str, old_id: object, element: Element) -> int:
         new_id = self._new_id(element_type, old_id)
-        if element_type == "node":
-            if "lat" in element and "lon" in element:
-                lat, lon = quoteattr(str(element["lat"])), quoteattr(str(element["lon"]))
-                self.xml["node"][new_id] = f'<node id="{new_id}" lat={lat} lon={lon}/>'
-            return new_id
-        children = [
-            *(f'<nd ref="{node}"/>' for node in self._nodes(element)),
-            *self._members(element),
-            *(
-                f"<tag k={quoteattr(key)} v={quoteattr(str(value))}/>"
-                for key, value in element.get("tags", {}).items()
-            ),
+        tags = [
+            f"<tag k={quoteattr(key)} v={quoteattr(str(value))}/>"
+            for key, value in element.get("tags", {}).items()
         ]
-        xml = f'<{element_type} id="{new_id}">{"".join(children)}</{element_type}>'
+        if center := element.get("center"):  # `out center` gives a point in place of an outline
+            self._add("node", (element_type, old_id), center | {"tags": element.get("tags", {})})
+        if element_type != "node":
+            vertices = "".join(f'<nd ref="{node}"/>' for node in self._nodes(element))
+            position, children = "", [vertices, *self._members(element), *tags]
+        elif "lat" in element and "lon" in element:
+            lat, lon = quoteattr(str(element["lat"])), quoteattr(str(element["lon"]))
+            position, children = f" lat={lat} lon={lon}", tags
+        else:
+            return new_id
+        xml = f'<{element_type} id="{new_id}"{position}>{"".join(children)}</{element_type}>'
         # Overpass may give an element twice, once without its tags.
         self.xml[element_type][new_id] = max(xml, self.xml[element_type].get(new_id, ""), key=len)
         return new_id

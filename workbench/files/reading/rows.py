@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.files.duck import Duck, execute_reporting, text
-from workbench.files.reading import positions, times
+from workbench.files.reading import map_tags, positions, times
 from workbench.files.reading.cells import Raw
-from workbench.files.reading.columns import fields, find_street_tags, require_columns
+from workbench.files.reading.columns import POINT_KINDS, fields, find_street_tags, require_columns
 from workbench.files.reading.geometry_column import geometry_cells, point_cells
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.table import BROKEN, ROW, Table, UnreadableError
@@ -22,7 +22,6 @@ PARSED = 0.5
 """The share of an import's progress bar that is done once its rows are parsed."""
 _LOADED = 0.25
 _PIECE_ROWS = 100_000
-_POINT_KINDS = ("checkins", "venues")
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Rows:
     duck: Duck
     columns: dict[str, str]
     """The file's column for each field that it has."""
+    header: list[str]
+    """All of the file's columns."""
     progress: Progress
     """For the whole of the file's import. Parsing takes it to `PARSED`."""
     notes: list[str] = field(default_factory=list)
@@ -89,7 +90,8 @@ def parse_rows(
     progress: Progress = no_progress,
 ) -> Rows:
     """Fill `parsed` with `row`, the kind's fields and `fault`, from at most `limit` rows."""
-    rows = Rows(duck, require_columns(kind, table.columns, options), progress, [*table.notes])
+    columns = require_columns(kind, table.columns, options)
+    rows = Rows(duck, columns, table.columns, progress, [*table.notes])
     extra = _extra_columns(table, rows.columns) if kind == "venues" else {}
     tags = find_street_tags(table.columns) if kind == "streets" else {}
     report = subprogress(progress, "Reading", 0, _LOADED)
@@ -103,7 +105,7 @@ def parse_rows(
     if "venue_id" in values:
         faults["typed.venue_id IS NULL"] = "no venue_id"
         faults["typed.venue_id IN ('Total', 'TOTAL', 'Grand Total')"] = "a row of totals"
-    if kind in _POINT_KINDS:
+    if kind in POINT_KINDS:
         del values["geometry"]
         values |= {"lat": raw.coordinate("lat"), "lon": raw.coordinate("lon")}
     else:
@@ -113,18 +115,27 @@ def parse_rows(
         kept = {name: column for name, column in extra.items() if raw.types[name] != "BLOB"}
         pairs = ", ".join(f"{text(column)}, {raw.text(name)}" for name, column in kept.items())
         values["extra"] = f"json_object({pairs})::VARCHAR"
+    if kind == "streets":
+        values["name"] = map_tags.street_name(raw)
+    if kind == "buildings":
+        values = {"geometry": values["geometry"], "height_m": map_tags.height_m(raw)}
+    if kind == "addresses":
+        values = {"lat": values["lat"], "lon": values["lon"], **map_tags.address(raw)}
+        has_address = "typed.housenumber IS NOT NULL AND typed.street IS NOT NULL"
+        faults[f"NOT ({has_address} OR typed.is_entrance)"] = "no house number and street"
+    if kind in POINT_KINDS and kind != "venues":
+        faults |= positions.FAULTS
     if kind == "checkins":
         del values["date"]
         values["accuracy"] = raw.metres("accuracy", decimal_commas=raw.uses_decimal_commas("lat"))
         values["time"] = times.instant(raw, options, rows.notes)
-        faults |= positions.FAULTS
         faults[f"typed.accuracy IS NULL AND {raw.given('accuracy')}"] = "unreadable accuracy"
         has_time = f"({raw.given('time')} OR {raw.given('date')})"
         is_plausible = "coalesce(typed.time BETWEEN '1900-01-01' AND '2200-01-01', false)"
         faults[f"NOT {is_plausible} AND {has_time}"] = "unreadable time (try --time-format)"
 
     _fill_parsed(raw, values, faults, rows, options)
-    if kind in _POINT_KINDS:
+    if kind in POINT_KINDS:
         positions.refuse_if_not_degrees(duck, "parsed")
     return rows
 
@@ -198,7 +209,7 @@ def _load(
             if "lat" in columns:
                 cells |= point_cells(geometry, crs)
             else:
-                cells |= geometry_cells(geometry, crs, as_points=kind in _POINT_KINDS)
+                cells |= geometry_cells(geometry, crs, as_points=kind in POINT_KINDS)
         if len(batch):
             duck.register("batch", pa.table({name: _decoded(c) for name, c in cells.items()}))
             duck.execute(

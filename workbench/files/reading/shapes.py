@@ -1,4 +1,4 @@
-"""Reading the lines or polygons of parsed rows, and rejecting those that cannot be used."""
+"""Reading the shapes of parsed rows, and rejecting those that cannot be used."""
 
 from typing import Literal
 
@@ -12,18 +12,20 @@ from workbench.files.reading.rows import Rows
 
 MAX_VERTICES = 50_000
 
-_DIMENSIONS = {"line": 1, "polygon": 2}
+ShapeKind = Literal["line", "polygon", "point or polygon"]
+
+_DIMENSIONS = {"line": [1], "polygon": [2], "point or polygon": [2, 0]}
+"""The dimensions that each kind of shape can have, the preferred one first."""
+_COLLECT = [shapely.multipoints, shapely.multilinestrings, shapely.multipolygons]
 
 
-def read_shapes(
-    rows: Rows, wanted: Literal["line", "polygon"], where: str = "true"
-) -> pd.DataFrame:
+def read_shapes(rows: Rows, wanted: ShapeKind, where: str = "true") -> pd.DataFrame:
     """The usable rows, indexed by row number, with Shapely shapes. The others get a fault."""
     features = rows.usable(where=where).set_index("row")
     shapes = shapely.from_wkb([bytes(cell) for cell in features.geometry])
     for n in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
         shapes[n] = _parts_of_type(wanted, shapes[n])
-    shapes[shapely.get_dimensions(shapes) != _DIMENSIONS[wanted]] = None
+    shapes[~np.isin(shapely.get_dimensions(shapes), _DIMENSIONS[wanted])] = None
 
     lat, lon = geo.centres(shapes)
     # A map that was panned round the world gives longitudes past 180. Those are still degrees.
@@ -45,6 +47,7 @@ def read_shapes(
 def _parts_of_type(wanted: str, collection: shapely.Geometry) -> shapely.Geometry | None:
     """KML often wraps a polygon in a collection with a point for its name."""
     parts = shapely.get_parts(shapely.get_parts(collection))
-    parts = parts[shapely.get_dimensions(parts) == _DIMENSIONS[wanted]]
-    collect = shapely.multilinestrings if wanted == "line" else shapely.multipolygons
-    return collect(parts) if len(parts) else None
+    for dimension in _DIMENSIONS[wanted]:
+        if len(fitting := parts[shapely.get_dimensions(parts) == dimension]):
+            return _COLLECT[dimension](fitting)
+    return None
