@@ -25,6 +25,7 @@ MAX_GRID_CELLS = 2500
 
 Metres = Annotated[float, Field(gt=0, le=10_000)]
 Count = Annotated[int, Field(ge=1, le=10**6)]
+WebAddress = Annotated[str, Field(pattern=r"^https?://")]
 FeatureGroup = Literal["kind", "place", "engagement", "spread", "accuracy", "map"]
 """The forests use the first four, and the ranker the last two."""
 
@@ -46,6 +47,40 @@ class Access(_Section):
     annotators: tuple[str, ...] = ()
     reviewers: tuple[str, ...] = ()
     engineers: tuple[str, ...] = ()
+
+
+class BaseMapLayer(_Section):
+    """A base map of a team's own: tiles, or a WMS service if `wms_layers` names its layers."""
+
+    name: str
+    url: WebAddress
+    credit: str = ""
+    max_zoom: Annotated[int, Field(ge=1, le=24)] = 19
+    """The deepest zoom that the server has. Beyond it, the map enlarges those tiles."""
+    wms_layers: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.wms_layers and "{z}" not in self.url:
+            raise ValueError("url needs {z}, {x} and {y}; for a WMS service, give wms_layers")
+        return self
+
+
+class Link(_Section):
+    """A link that looks a venue up elsewhere. Its `url` names the venue's columns in braces."""
+
+    name: str
+    url: WebAddress
+
+
+DEFAULT_LINKS = (
+    Link(name="OpenStreetMap", url="https://www.openstreetmap.org/#map=19/{lat}/{lon}"),
+    Link(name="Google Maps", url="https://www.google.com/maps/search/{query}/@{lat},{lon},18z"),
+    Link(
+        name="Street View",
+        url="https://www.google.com/maps/@?api=1&map_action=pano&viewpoint={lat},{lon}",
+    ),
+)
 
 
 class TrainSettings(_Section):
@@ -90,7 +125,14 @@ class Settings(TrainSettings):
     tiles: bool = True
     tile_url: Annotated[str, Field(pattern=r"^https?://.*\{z\}")] | None = None
     tile_credit: str = ""
+    base_maps: tuple[BaseMapLayer, ...] = ()
+    """With `tile_url`, these replace the public base maps."""
+    map_data_credit: str = "© OpenStreetMap contributors"
+    """The credit for the imported streets, buildings and addresses."""
+    links: tuple[Link, ...] = DEFAULT_LINKS
     second_opinion_share: Annotated[float, Field(ge=0, le=1)] = 0.1
+    gold_share: Annotated[float, Field(ge=0, le=1)] = 0.05
+    """The share of a person's venues that are gold, while there are some that they have not had."""
     hold_over_m: Annotated[float, Field(ge=0)] = 250
     """Hold a move for review if it is longer than this."""
     hold_below_confidence: Annotated[float, Field(ge=0, le=1)] = 0.5

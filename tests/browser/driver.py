@@ -64,7 +64,7 @@ def chromium():
 class Visitor:
     """One person's browser. Requests that would leave this machine are recorded and stopped."""
 
-    def __init__(self, browser, url, *, name=None, **context):
+    def __init__(self, browser, url, *, name="tester", **context):
         self.url, self.outside, self.errors = url, [], []
         self.context = browser.new_context(viewport={"width": 1366, "height": 768}, **context)
         self.context.set_default_timeout(PATIENCE_MS)

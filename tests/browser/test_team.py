@@ -39,20 +39,6 @@ def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, 
     assert len(LabelingSession(unlabelled).open(venue_id).draft.sketch["points"]) == 2
 
 
-def test_giving_ones_name_keeps_the_drawing_and_is_remembered(unlabelled, serve, visit):
-    person = visit(serve(unlabelled))
-    venue_id = person.venue_id
-    person.click(*spot(venue_id))
-    person.page.get_by_role("textbox", name="Your name").fill("a new name")
-    person.page.keyboard.press("Enter")
-    person.settle()
-    person.page.reload()
-    person.look()
-    person.press("Enter")
-    saved = LabelingSession(unlabelled).label_state(venue_id).current
-    assert (saved.author, saved.picked) == ("a new name", "random")
-
-
 def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, visit):
     session = LabelingSession(labelled)
     session.send_back(
@@ -84,7 +70,7 @@ def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled
     second.drag(spot(venue_id, -5, -5), spot(venue_id, 15, 35), holding="Shift")
     first.press("Enter")
     second.press("Enter")
-    second.map_says("first changed it too")
+    second.map_says("a reviewer will decide")
     assert [r.author for r in LabelingSession(unlabelled).label_state(venue_id).history] == [
         "first",
         "second",

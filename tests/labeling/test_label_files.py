@@ -7,6 +7,7 @@ from geopandas.testing import assert_geodataframe_equal
 
 from tests import town
 from workbench import WorkbenchError, Workspace
+from workbench.labeling import revisions
 from workbench.labeling.drafts import Draft
 from workbench.labeling.label import Label, overlap
 from workbench.labeling.session import LabelingSession
@@ -80,6 +81,49 @@ def test_a_missing_block_goes_to_the_head_of_the_queue(workspace):
     assert session.open("v07").draft.label.venue == town.label_of("v07").venue
 
 
+def surveyed(venue_id):
+    return town.label_of(venue_id).venue.centroid
+
+
+def test_a_point_is_a_small_square_with_its_block_from_the_streets(unlabelled):
+    points = gpd.GeoDataFrame(
+        {
+            "venue_id": ["v00", "v01", "v02", "v03", "v03"],
+            "role": ["venue", None, "block"] + ["venue"] * 2,
+        },
+        geometry=[*map(surveyed, ["v00", "v01", "v02", "v03"]), town.label_of("v03").venue],
+        crs=4326,
+    )
+    outcome = town.add(unlabelled, "labels", points)
+    assert outcome.rejected == {"a block cannot be a point": 1}
+    assert outcome.notes[0] == "2 are points, and each is taken as a 6 m square."
+    labels = revisions.current_labels(unlabelled.store)
+    assert labels.venue_source.to_dict() == {"v00": "point", "v01": "point", "v03": "imported"}
+    assert overlap(labels.venue["v00"], town.box(22, 22, 28, 28)) == pytest.approx(1, abs=1e-3)
+    assert overlap(labels.block["v00"], V00.block) == pytest.approx(1, abs=1e-3)
+    assert town.add(unlabelled, "labels", points).added == 0
+
+
+def test_a_point_without_streets_waits_for_its_block(workspace):
+    town.add(workspace, "labels", town.features({"v01": town.label_of("v01")}))
+    assert revisions.labels_without_block(workspace.store).empty
+    lone_shapes = town.features({"v00": Label(surveyed("v00")), "v02": Label(block=V00.block)})
+    outcome = town.add(workspace, "labels", lone_shapes)
+    waiting = revisions.labels_without_block(workspace.store)
+    assert list(waiting) == list(revisions.current_labels(workspace.store))
+    assert waiting[["block", "venue_source"]].T.to_dict("list") == {"v00": [None, "point"]}
+    workspace.take_back(outcome.id)
+    assert revisions.labels_without_block(workspace.store).empty
+
+
+def test_ids_that_match_nothing_are_counted_if_there_is_something_to_match(unlabelled, workspace):
+    labels = town.features({"v00": V00, "V01": V00, "0v2": V00})
+    assert town.add(workspace, "labels", labels).notes == []
+    for file in (labels, labels[2:]):  # the first import must not make the ids known
+        (note,) = town.add(unlabelled, "labels", file).notes
+        assert note.startswith("2 of the labels' ids match no venue and no check-in, such as '0v2'")
+
+
 def test_bad_labels_are_left_out_whole_and_the_rest_go_in(unlabelled):
     bow_tie = town.degrees(shapely.Polygon([(60, 10), (90, 40), (90, 10), (60, 40)]))
     far = Label(town.box(9010, 10, 9040, 40), town.box(9000, 0, 9100, 100))
@@ -87,12 +131,14 @@ def test_bad_labels_are_left_out_whole_and_the_rest_go_in(unlabelled):
         "v00": V00,
         "v01": Label(bow_tie, V00.block),
         "v02": far,
-        "v03": Label(shapely.Point(24, 60)),
+        "v03": Label(shapely.LineString([(24, 60), (25, 60)])),
     }
     outcome = town.add(unlabelled, "labels", town.features(labels))
     assert set(unlabelled.labels().venue_id) == {"v00"}
     reasons = " ".join(outcome.rejected)
-    assert all(words in reasons for words in ("crosses itself", "over 2 km", "not a polygon"))
+    assert all(
+        words in reasons for words in ("crosses itself", "over 2 km", "not a point or polygon")
+    )
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from workbench.storage.venues import queue_order
 IN_ORDER = sorted(town.IDS, key=queue_order)
 
 
-def desks(workspace, settings="second_opinion_share = 0"):
+def sessions(workspace, settings="second_opinion_share = 0"):
     (workspace.path / "settings.toml").write_text(settings)
     people = (
         Person("first", Role.ANNOTATOR),
@@ -40,7 +40,7 @@ def drawn(session, venue_id, *, shifted_m=0):
 
 
 def test_the_queue_is_a_fixed_shuffle_that_gives_each_person_their_own_venue(unlabelled):
-    first, second, _ = desks(unlabelled)
+    first, second, _ = sessions(unlabelled)
     assert IN_ORDER != town.IDS
     assert [first.next_venue(), second.next_venue(), first.next_venue()] == [
         *IN_ORDER[:2],
@@ -50,7 +50,7 @@ def test_the_queue_is_a_fixed_shuffle_that_gives_each_person_their_own_venue(unl
 
 
 def test_a_lease_is_renewed_by_work_and_expires_without(unlabelled, monkeypatch):
-    first, second, _ = desks(unlabelled)
+    first, second, _ = sessions(unlabelled)
     start, venue_id = time.time(), first.next_venue()
 
     def taken_after(minutes):
@@ -64,7 +64,7 @@ def test_a_lease_is_renewed_by_work_and_expires_without(unlabelled, monkeypatch)
 
 
 def test_a_label_records_how_its_venue_was_picked(unlabelled):
-    session, *_ = desks(unlabelled)
+    session, *_ = sessions(unlabelled)
     random = session.next_venue()
     session.save(drawn(session, random))
     cafe = session.next_venue(QueueFilter(category="cafe"))
@@ -77,14 +77,14 @@ def test_a_label_records_how_its_venue_was_picked(unlabelled):
 
 
 def test_the_queue_narrows_to_an_area(unlabelled):
-    session, *_ = desks(unlabelled)
+    session, *_ = sessions(unlabelled)
     area = QueueFilter(area=town.box(0, 0, 100, 100).bounds)
     assert session.next_venue(area, passed=["v00"]) == "v01"
     assert session.next_venue(area, passed=["v00", "v01"]) is None
 
 
 def test_a_draft_comes_back_first_even_if_it_could_not_be_saved(unlabelled):
-    session, other, _ = desks(unlabelled)
+    session, other, _ = sessions(unlabelled)
     draft = replace(
         drawn(session, IN_ORDER[9], shifted_m=150), sketch={"role": "block", "points": [[1, 2]]}
     )
@@ -101,22 +101,17 @@ def test_a_shape_far_from_the_venue_is_refused(unlabelled):
         LabelingSession(unlabelled).save(Draft("v00", far))
 
 
-def test_two_saves_of_one_venue_are_both_kept_and_the_later_is_told(unlabelled):
-    first, second, _ = desks(unlabelled)
-    one, other = drawn(first, "v00"), drawn(second, "v00", shifted_m=5)
-    assert first.save(one) is None
-    assert second.save(other).author == "first"
+def test_the_later_of_two_saves_goes_to_a_reviewer(unlabelled):
+    first, _, reviewer = sessions(unlabelled)
+    one, other = drawn(first, "v00"), drawn(reviewer, "v00", shifted_m=5)
+    assert [first.save(one), reviewer.save(other)] == ["saved", "sent to a reviewer"]
     label_state = first.label_state("v00")
-    assert [revision.label for revision in label_state.history] == [one.label, other.label]
-    assert label_state.current.author == "second"
-
-    first.restore("v00", label_state.history[0].id)
-    assert first.label_state("v00").current.label == one.label
-    assert len(first.label_state("v00").history) == 3
+    assert (label_state.current.label, label_state.objections[0].label) == (one.label, other.label)
+    assert reviewer.disputes() == ["v00"]
 
 
 def test_a_save_that_is_sent_again_counts_once(unlabelled):
-    first, second, _ = desks(unlabelled)
+    first, second, _ = sessions(unlabelled)
     draft = drawn(first, "v00")
     first.save(draft, request="a")
     second.save(drawn(second, "v00", shifted_m=5))
@@ -133,7 +128,7 @@ def test_revisions_are_append_only(labelled, statement):
 
 
 def test_a_skipped_venue_leaves_the_queue_and_a_withdrawn_label_returns_to_it(unlabelled):
-    session, other, _ = desks(unlabelled)
+    session, other, _ = sessions(unlabelled)
     session.skip(session.open(session.next_venue()).draft, "closed")
     session.save(drawn(session, session.next_venue()))
     with pytest.raises(WorkbenchError, match="reviewer role"):
@@ -145,7 +140,7 @@ def test_a_skipped_venue_leaves_the_queue_and_a_withdrawn_label_returns_to_it(un
 
 @pytest.fixture
 def disputed(unlabelled):
-    first, second, reviewer = desks(unlabelled, "second_opinion_share = 1")
+    first, second, reviewer = sessions(unlabelled, "second_opinion_share = 1")
     first.save(drawn(first, "v00"))
     assert first.next_venue() != "v00"
     blind = second.open(second.next_venue())
@@ -183,7 +178,7 @@ def test_a_returned_label_does_not_count_and_is_first_in_the_queue(disputed, unl
 
 
 def test_second_opinions_go_to_the_set_share_and_mostly_need_no_reviewer(unlabelled):
-    first, second, reviewer = desks(unlabelled, "second_opinion_share = 0.3")
+    first, second, reviewer = sessions(unlabelled, "second_opinion_share = 0.3")
     for venue_id in town.IDS:
         first.save(drawn(first, venue_id))
     while venue_id := second.next_venue():

@@ -7,8 +7,8 @@ from typing import Any
 
 import shapely
 
+from workbench.labeling.assignments import Task
 from workbench.labeling.label import Label
-from workbench.labeling.queue import Task
 from workbench.storage.store import now
 
 
@@ -17,8 +17,9 @@ class Draft:
     venue_id: str
     label: Label = field(default_factory=Label)
     task: Task = "searched"
-    seen: int = 0
-    """The venue's latest revision when the work began."""
+    """Why the person has the venue. It only informs: saving goes by the stored assignment."""
+    seen: int | None = None
+    """The venue's latest revision when the work began. None stands for the present one."""
     seconds: float = 0
     sketch: dict[str, Any] | None = None
     """An outline that is not closed yet, as the map describes it."""
@@ -40,7 +41,7 @@ def keep(db: sqlite3.Connection, draft: Draft, author: str) -> None:
     body = {
         "shapes": shapely.to_wkb([label.venue, label.block], hex=True).tolist(),
         "sources": [label.venue_source, label.block_source],
-        **{name: getattr(draft, name) for name in ("task", "seen", "seconds", "sketch")},
+        **{name: getattr(draft, name) for name in ("seen", "seconds", "sketch")},
     }
     db.execute(
         "INSERT OR REPLACE INTO drafts (venue_id, author, body, at) VALUES (?, ?, ?, ?)",
@@ -50,10 +51,3 @@ def keep(db: sqlite3.Connection, draft: Draft, author: str) -> None:
 
 def discard(db: sqlite3.Connection, venue_id: str, author: str) -> None:
     db.execute("DELETE FROM drafts WHERE author = ? AND venue_id = ?", [author, venue_id])
-
-
-def hand_over(db: sqlite3.Connection, venue_id: str, author: str, new_author: str) -> None:
-    db.execute(
-        "UPDATE OR IGNORE drafts SET author = ? WHERE author = ? AND venue_id = ?",
-        [new_author, author, venue_id],
-    )

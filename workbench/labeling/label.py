@@ -15,8 +15,11 @@ from workbench.storage import venues
 from workbench.storage.store import Store
 
 ShapeRole = Literal["venue", "block"]
-ShapeSource = Literal["drawn", "adopted", "imported"]
-"""A shape is adopted if it is a suggestion, unchanged. Once cut or edited, it is drawn."""
+ShapeSource = Literal["drawn", "adopted", "imported", "point"]
+"""A shape is "adopted" if it is a suggestion, and "point" if it stands for an imported point.
+
+Once it is cut or edited, it is "drawn".
+"""
 
 ROLES: tuple[ShapeRole, ...] = ("venue", "block")
 MAX_ACROSS_M = {"venue": 8_000, "block": 15_000}

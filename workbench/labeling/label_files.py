@@ -21,17 +21,21 @@ from workbench.labeling.label import (
     ROLES,
     InvalidLabelError,
     Label,
+    ShapeRole,
     ShapeSource,
     distance_fault,
     shape_fault,
     tidy,
 )
-from workbench.labeling.revisions import Picked, Revision
+from workbench.labeling.label_state import LabelState, Picked, Revision
 from workbench.labeling.suggestions import block_around
 from workbench.storage import imports, venues
 from workbench.storage.basemap import BaseMap
 from workbench.storage.imports import Staged
 from workbench.storage.store import Store, now
+
+POINT_SQUARE_M = 6
+"""A point is taken as a square venue shape with sides of this length."""
 
 _SAME_DEGREES = 1e-9
 
@@ -99,6 +103,11 @@ class LabelReader:
         rows.reject(pd.Series(faults, dtype="str"))
         self._uncommitted |= {revision.venue_id: revision for revision in new}
 
+        self._note_unknown_ids(rows, sorted(set(features.venue_id.drop(list(faults)))))
+        if points := sum(r.label.venue_source == "point" for r in new):
+            rows.notes.append(
+                f"{points:,} are points, and each is taken as a {POINT_SQUARE_M} m square."
+            )
         if completed := sum(r.label.block_source == "adopted" for r in new):
             rows.notes.append(f"{completed:,} of the labels got their block from the streets.")
         if begun := sum(r.action == "begin" for r in new):
@@ -116,13 +125,27 @@ class LabelReader:
         return Staged(len(new), known, commit)
 
     def _read_features(self, rows: Rows) -> pd.DataFrame:
-        features = read_shapes(rows, "polygon")
+        features = read_shapes(rows, "point or polygon")
         features["role"] = features.role.astype("str").str.lower()
         if self.options.role or "role" not in rows.columns:
             features["role"] = self.options.role or "venue"
+        is_point = shapely.get_dimensions(features.geometry.to_numpy()) == 0
+        features.loc[is_point & features.role.isna(), "role"] = "venue"
         has_role = features.role.isin(ROLES)
         rows.reject(pd.Series("role is neither venue nor block", features.index[~has_role]))
-        return features[has_role]
+        is_block_point = is_point & (features.role == "block")
+        rows.reject(pd.Series("a block cannot be a point", features.index[is_block_point]))
+        return features[has_role & ~is_block_point]
+
+    def _note_unknown_ids(self, rows: Rows, venue_ids: list[str]) -> None:
+        """A label without a venue or a check-in has nothing to judge, so its id may be wrong."""
+        if not any(imports.row_counts(self.store)[kind] for kind in ("venues", "checkins")):
+            return
+        if unknown := revisions.without_venue_data(self.store, venue_ids):
+            rows.notes.append(
+                f"{len(unknown):,} of the labels' ids match no venue and no check-in, such as "
+                f"{unknown[0]!r}. Check that the files use the same ids."
+            )
 
     def _distance_faults(self, features: pd.DataFrame) -> dict[str, str]:
         """Only check-ins can show a shape to be misplaced: a pin alone may be what is wrong."""
@@ -144,16 +167,13 @@ class LabelReader:
             if (fault := distance_fault(self.store, feature.venue_id, feature.geometry))
         }
 
-    def _revise(self, label_state: revisions.LabelState, features: list[Any]) -> Revision | None:
+    def _revise(self, label_state: LabelState, features: list[Any]) -> Revision | None:
         """The revision that a venue's features make, or None if it has had these shapes before."""
         venue_id, first = features[0].venue_id, features[0]
         changes: dict[str, Any] = {}
         for role in ROLES:
             if parts := [feature for feature in features if feature.role == role]:
-                changes[role] = _one_shape(role, [feature.geometry for feature in parts])
-                changes[f"{role}_source"] = _one_of(
-                    get_args(ShapeSource), parts[0].source, "imported"
-                )
+                changes[role], changes[f"{role}_source"] = _shape_and_source(role, parts)
         earlier = [*label_state.history, *filter(None, [self._uncommitted.get(venue_id)])]
         base = self._uncommitted.get(venue_id) or label_state.to_edit
         is_known = any(_has_shapes(revision.label, changes) for revision in earlier)
@@ -171,17 +191,32 @@ class LabelReader:
             return None
         if is_whole and (faults := label.faults()):
             raise InvalidLabelError(faults)
+        in_file: Picked = (
+            "targeted" if self.targeted else _one_of(get_args(Picked), first.picked, "imported")
+        )
         return Revision(
             venue_id,
             "label" if is_whole else "begin",
             first.author if isinstance(first.author, str) else self.author,
             label,
-            "targeted" if self.targeted else _one_of(get_args(Picked), first.picked, "imported"),
+            label_state.picked or in_file,
             at=first.at if isinstance(first.at, str) else now(),
         )
 
 
-def _one_shape(role: Any, parts: list[shapely.Geometry]) -> shapely.Geometry:
+def _shape_and_source(role: ShapeRole, features: list[Any]) -> tuple[shapely.Geometry, str]:
+    """Beside a polygon, a point only marks where its name is drawn, so it is passed over."""
+    if polygons := [f for f in features if shapely.get_dimensions(f.geometry) == 2]:
+        source = _one_of(get_args(ShapeSource), polygons[0].source, "imported")
+        return _one_shape(role, [feature.geometry for feature in polygons]), source
+    points = shapely.get_parts([feature.geometry for feature in features])
+    half = POINT_SQUARE_M / 2
+    square = shapely.box(-half, -half, half, half)
+    squares = shapely.multipolygons([geo.Frame.around(p).to_degrees(square) for p in points])
+    return _one_shape(role, [shapely.union_all(shapely.get_parts(tidy(squares)))]), "point"
+
+
+def _one_shape(role: ShapeRole, parts: list[shapely.Geometry]) -> shapely.Geometry:
     """Several features for one role are the parts of one shape, unless they contradict."""
     parts = [tidy(part) for part in dict.fromkeys(parts)]
     shape = parts[0]

@@ -1,12 +1,9 @@
-"""Append-only revisions, and the rule that says which label of a venue counts.
+"""The append-only table of revisions, and the labels that it holds.
 
-The rule: the latest label that was saved, imported or approved counts, unless it was returned or
-withdrawn afterwards. A second opinion, a skip or a lone shape never counts, and never unseats a
-label that does. Revisions from an import that was taken back are passed over.
+Revisions from an import that was taken back are passed over.
 """
 
 import sqlite3
-from dataclasses import dataclass, field
 from typing import Literal
 
 import geopandas as gpd
@@ -16,96 +13,18 @@ import shapely
 from workbench import geo
 from workbench.arrays import Shapes
 from workbench.labeling.label import Label
-from workbench.storage.store import Store, now, sql_one_of
+from workbench.labeling.label_state import LabelState, Revision, State
+from workbench.storage.store import Store, sql_one_of
 from workbench.storage.venues import within
 
-RevisionAction = Literal[
-    "label", "begin", "agree", "dispute", "approve", "return", "withdraw", "skip"
-]
-"""`begin` brings one shape of the two; `agree` and `dispute` are second opinions."""
-State = Literal[
-    "labelled", "agreed", "disputed", "approved", "incomplete", "returned", "withdrawn", "skipped"
-]
-Picked = Literal["random", "filtered", "searched", "uncertain", "imported", "targeted"]
-"""How a venue came to be labelled. Only a random pick is a fair sample of all venues."""
-
-_STATE_AFTER: dict[RevisionAction, State] = {
-    "label": "labelled",
-    "begin": "incomplete",
-    "agree": "agreed",
-    "dispute": "disputed",
-    "approve": "approved",
-    "return": "returned",
-    "withdraw": "withdrawn",
-    "skip": "skipped",
-}
 IS_LIVE = "coalesce(import_id, 0) NOT IN (SELECT id FROM imports WHERE taken_back_at IS NOT NULL)"
-
-
-@dataclass(frozen=True)
-class Revision:
-    venue_id: str
-    action: RevisionAction
-    author: str
-    label: Label = field(default_factory=Label)
-    picked: Picked | None = None
-    note: str = ""
-    seconds: float | None = None
-    at: str = field(default_factory=now)
-    id: int = 0
-    """Given when it is stored."""
-
-    @property
-    def has_shapes(self) -> bool:
-        return self.label.venue is not None or self.label.block is not None
-
-
-@dataclass(frozen=True)
-class LabelState:
-    """What a venue's revisions add up to."""
-
-    history: tuple[Revision, ...] = ()
-    state: State | None = None
-    current: Revision | None = None
-    second_opinion: Revision | None = None
-    """On the label that counts."""
-
-    @property
-    def latest_id(self) -> int:
-        return self.history[-1].id if self.history else 0
-
-    @property
-    def to_edit(self) -> Revision | None:
-        """The shapes to go on from: those that count, or those that were returned or begun."""
-        if self.state in ("returned", "incomplete"):
-            drawing = ("label", "approve", "begin")
-            return next(r for r in reversed(self.history) if r.action in drawing)
-        return self.current
 
 
 def label_state(db: sqlite3.Connection, venue_id: str) -> LabelState:
     rows = db.execute(
         f"SELECT * FROM revisions WHERE venue_id = ? AND {IS_LIVE} ORDER BY id", [venue_id]
     )
-    history = tuple(map(_revision, rows))
-    state, current, second_opinion = None, None, None
-    for revision in history:
-        match revision.action:
-            case "label" if state == "disputed":
-                current = revision
-                continue  # only a reviewer settles a dispute
-            case "label" | "approve":
-                current, second_opinion = revision, None
-            case "agree" | "dispute" if current:
-                second_opinion = revision
-            case "return" | "withdraw" if current:
-                current, second_opinion = None, None
-            case "begin" | "skip" if not current:
-                pass
-            case _:
-                continue
-        state = _STATE_AFTER[revision.action]
-    return LabelState(history, state, current, second_opinion)
+    return LabelState.of(map(_revision, rows))
 
 
 def append(
@@ -156,6 +75,17 @@ def current_labels(store: Store, venue_ids: list[str] | None = None) -> gpd.GeoD
     return _read_labels(store, "id = revision_id", venue_ids)
 
 
+def labels_without_block(store: Store) -> gpd.GeoDataFrame:
+    """The imported venue shapes and points that wait for a block, like `current_labels`.
+
+    Their `block` is None. They can judge a pin's distance, but not its side of the street.
+    """
+    latest = f"""SELECT max(id) FROM revisions
+        WHERE venue_id = s.venue_id AND action = 'begin' AND {IS_LIVE}"""
+    is_waiting = f"state = 'incomplete' AND id = ({latest}) AND venue_shape NOT NULL"
+    return _read_labels(store, is_waiting, None)
+
+
 def retracted_labels(store: Store, venue_ids: list[str] | None = None) -> gpd.GeoDataFrame:
     """The labels that were returned or withdrawn and are not redrawn yet, like `current_labels`.
 
@@ -170,17 +100,25 @@ def retracted_labels(store: Store, venue_ids: list[str] | None = None) -> gpd.Ge
 
 
 def called_closed(store: Store, venue_ids: list[str] | None = None) -> pd.Index:
-    """The venues that an annotator skipped as closed, and that nobody has labelled since."""
+    """The venues that an annotator called closed, and that nobody has labelled since."""
     is_wanted, parameters = sql_one_of("venue_id", venue_ids)
     closed = store.query(
         f"""SELECT DISTINCT venue_id FROM revisions AS skip
-        WHERE action = 'skip' AND note = 'closed' AND {is_wanted} AND NOT EXISTS (
+        WHERE action IN ('skip', 'report') AND note = 'closed' AND {is_wanted} AND NOT EXISTS (
             SELECT 1 FROM revisions WHERE venue_id = skip.venue_id AND id > skip.id
             AND action IN ('label', 'approve') AND {IS_LIVE}
         )""",
         parameters,
     )
     return pd.Index(closed.venue_id, dtype="str")
+
+
+def without_venue_data(store: Store, venue_ids: list[str]) -> list[str]:
+    """Those of these ids that no venue file and no check-in has."""
+    is_wanted, parameters = sql_one_of("venue_id", venue_ids)
+    query = f"SELECT venue_id FROM venues WHERE {is_wanted} AND (listed OR checkins > 0)"
+    known = set(store.query(query, parameters).venue_id)
+    return [venue_id for venue_id in venue_ids if venue_id not in known]
 
 
 def last_revision(db: sqlite3.Connection) -> int:
@@ -208,9 +146,10 @@ def update_states_of_import(db: sqlite3.Connection, import_id: int) -> None:
         update_state(db, venue_id)
 
 
-def disputed_venues(store: Store) -> list[str]:
-    query = "SELECT venue_id FROM label_states WHERE state = 'disputed' ORDER BY revision_id"
-    return list(store.query(query).venue_id)
+def venues_in_state(store: Store, state: State) -> list[str]:
+    """The venues whose label is in this state, the one with the oldest label first."""
+    query = "SELECT venue_id FROM label_states WHERE state = ? ORDER BY revision_id"
+    return list(store.query(query, [state]).venue_id)
 
 
 def count_states(store: Store) -> pd.Series:
@@ -226,22 +165,43 @@ def count_labels_by(store: Store, by: Literal["category", "country"]) -> pd.Seri
 
 
 def made_in_the_app(store: Store) -> pd.DataFrame:
-    """The `author`, `venue_id`, `action` and `seconds` of every revision that was not imported."""
+    """The `author`, `venue_id`, `action`, `at` and `seconds` of each revision but the imported."""
     return store.query(
-        "SELECT author, venue_id, action, seconds FROM revisions WHERE import_id IS NULL"
+        """SELECT author, venue_id, action, at, seconds FROM revisions
+        WHERE import_id IS NULL ORDER BY id"""
+    )
+
+
+def skips(store: Store) -> pd.DataFrame:
+    """The venues that are skipped, and the labelled ones that somebody has asked to skip."""
+    return store.query(
+        """SELECT s.venue_id, name, note AS reason, author AS skipped_by, at AS skipped_at,
+            iif(state = 'skipped', 'skipped', 'waits for a reviewer') AS status
+        FROM label_states s CROSS JOIN revisions ON id = (
+            SELECT max(id) FROM revisions WHERE venue_id = s.venue_id
+            AND action IN ('skip', 'report', 'approve', 'withdraw')
+        ) CROSS JOIN venues v ON v.venue_id = s.venue_id
+        WHERE (state, action) IN (VALUES ('skipped', 'skip'), ('disputed', 'report'))
+        ORDER BY s.venue_id"""
     )
 
 
 def second_opinion_pairs(store: Store) -> pd.DataFrame:
-    """Each second opinion (`b`) with the label that it was given on (`a`), the newest first."""
+    """Each second opinion (`b`) with the label that it was given on (`a`), the newest first.
+
+    Where somebody redrew their opinion, only the last one is given.
+    """
     return store.query(
         """SELECT b.venue_id, a.author AS first, b.author AS second, b.action = 'agree' AS agrees,
             a.venue_shape AS a_venue, b.venue_shape AS b_venue,
             a.block_shape AS a_block, b.block_shape AS b_block
         FROM revisions b JOIN revisions a ON a.id = (
             SELECT max(id) FROM revisions
-            WHERE venue_id = b.venue_id AND id < b.id AND action = 'label'
-        ) WHERE b.action IN ('agree', 'dispute') ORDER BY b.id DESC"""
+            WHERE venue_id = b.venue_id AND id < b.id AND action IN ('label', 'approve')
+        ) WHERE b.id IN (
+            SELECT max(id) FROM revisions WHERE action IN ('agree', 'dispute')
+            GROUP BY venue_id, author
+        ) ORDER BY b.id DESC"""
     )
 
 

@@ -1,19 +1,27 @@
-"""One person's labeling: take a venue, keep a draft, save, and for reviewers, settle disputes."""
+"""One person's labeling: take a venue, keep a draft, save, and for reviewers, settle disputes.
 
-from collections.abc import Collection
+Each action reads the label's state and the person's assignment in the transaction that writes its
+revision, so what an action does never depends on what a page remembers.
+"""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 import pandas as pd
 
 from workbench.checkins import CheckIns
 from workbench.errors import WorkbenchError
-from workbench.labeling import drafts, queue, revisions
+from workbench.labeling import assignments, drafts, gold, leases, queue, revisions
+from workbench.labeling.assignments import Assignment
+from workbench.labeling.change import Change
 from workbench.labeling.drafts import Draft
 from workbench.labeling.label import InvalidLabelError, Label, distance_fault
+from workbench.labeling.label_state import LabelState
 from workbench.labeling.queue import QueueFilter
-from workbench.labeling.revisions import LabelState, Revision, RevisionAction
 from workbench.labeling.second_opinions import Agreement, compare
 from workbench.people import Person, Role
 from workbench.settings import Settings
@@ -22,6 +30,9 @@ from workbench.storage.store import Store
 
 SKIP_REASONS = ("closed", "can't find", "duplicate", "moves around")
 
+Outcome = Literal["saved", "unchanged", "skipped", "withdrawn and skipped", "sent to a reviewer"]
+"""What a person is told of a save or a skip. It gives nothing away about a hidden label."""
+
 
 @dataclass(frozen=True)
 class VenueView:
@@ -29,8 +40,9 @@ class VenueView:
 
     venue: pd.Series
     checkins: CheckIns
+    assignment: Assignment
     label_state: LabelState
-    """Empty for a second opinion, which must be blind."""
+    """This is empty if the assignment is blind."""
     draft: Draft
     is_unsaved: bool
     held_by: str | None
@@ -50,113 +62,279 @@ class OpenWorkspace(Protocol):
 
 
 class LabelingSession:
+    """What one person can do to labels.
+
+    Calls with the same `request` count once. `seen` is the id of the venue's latest revision that
+    the person was shown: an action that would undo a later one raises `LabelChangedError`.
+    """
+
     def __init__(self, workspace: OpenWorkspace) -> None:
         self._store, self._settings = workspace.store, workspace.settings
         self._person, self._name = workspace.person, workspace.person.name
 
+    # Taking a venue
+
     def next_venue(
         self, queue_filter: QueueFilter | None = None, passed: Collection[str] = ()
     ) -> str | None:
-        """Lease the next venue in the queue, leaving out those `passed`."""
-        return queue.lease_next(
-            self._store, self._name, self._settings, queue_filter or QueueFilter(), passed
-        )
+        """Take the next venue in the queue, leaving out those `passed`."""
+        with self._store.write() as db:
+            venue_id = queue.assign_next(
+                db, self._name, self._settings, queue_filter or QueueFilter(), passed
+            )
+            if venue_id:
+                self._lease(db, venue_id)
+        return venue_id
 
     def open(self, venue_id: str) -> VenueView:
         """Lease a venue if it is free, and pick up the person's draft of it or its saved shapes."""
         venue, checkins = self._look_up(venue_id)
         with self._store.write() as db:
             label_state = revisions.label_state(db, venue_id)
+            assignment, current = assignments.read(db, venue_id, self._name), label_state.current
+            if assignment.is_blind and (current is None or current.author == self._name):
+                assignment = Assignment("redo")  # there is nobody else's label left to hide
+            assignments.assign(db, venue_id, self._name, assignment.task)
+            held_by = self._lease(db, venue_id)
             kept = drafts.read(db, venue_id, self._name)
-            task = kept.task if kept else queue.leased_for(db, venue_id, self._name) or "searched"
-            held_by = queue.lease(db, venue_id, self._name, task, self._settings)
-            relocated = queue.needs_recheck(db, venue_id)
-        shown = LabelState() if task == "second" else label_state
-        label = shown.to_edit.label if shown.to_edit else Label()
-        draft = kept or Draft(venue_id, label, task, label_state.latest_id)
-        return VenueView(venue, checkins, shown, draft, kept is not None, held_by, relocated)
+            label = self._label_to_edit(db, venue_id, label_state, assignment)
+            may_have_relocated = queue.needs_recheck(db, venue_id) and not assignment.is_blind
+        draft = kept or Draft(venue_id, label, seen=label_state.latest_id)
+        return VenueView(
+            venue,
+            checkins,
+            assignment,
+            LabelState() if assignment.is_blind else label_state,
+            replace(draft, task=assignment.task),
+            kept is not None,
+            held_by,
+            may_have_relocated,
+        )
+
+    def reveal(self, venue_id: str) -> None:
+        """Let the person see a label that they have given their blind answer on.
+
+        The answer is final from then on. Only reviewers may see a gold venue's label.
+        """
+        with self._store.write() as db:
+            assignment = assignments.read(db, venue_id, self._name)
+            if not assignment.is_blind:
+                return
+            if not assignment.is_done:
+                raise WorkbenchError("Label or skip this venue first.")
+            if assignment.task == "gold":
+                self._person.require(Role.REVIEWER)
+            drafts.discard(db, venue_id, self._name)
+            assignments.assign(db, venue_id, self._name, "searched")
 
     def keep(self, draft: Draft) -> None:
         """Store unsaved work, and renew the lease."""
         with self._store.write() as db:
             drafts.keep(db, draft, self._name)
-            queue.lease(db, draft.venue_id, self._name, draft.task, self._settings)
-
-    def hand_over(self, venue_id: str, name: str) -> None:
-        """Give the lease and the draft of a venue to another name, as when one is corrected."""
-        with self._store.write() as db:
-            queue.hand_over(db, venue_id, self._name, name)
-            drafts.hand_over(db, venue_id, self._name, name)
+            self._lease(db, draft.venue_id)
 
     def discard(self, venue_id: str) -> None:
+        """Throw the person's unsaved work on a venue away."""
         with self._store.write() as db:
             drafts.discard(db, venue_id, self._name)
 
-    def save(self, draft: Draft, request: str | None = None) -> Revision | None:
-        """Append the draft's label, and return any that somebody else saved in the meantime.
+    # Labeling it
 
-        Raises `InvalidLabelError` with all that is wrong. Saves with one `request` count once.
+    def save(self, draft: Draft, request: str | None = None, note: str = "") -> Outcome:
+        """Save a draft as the label, a blind answer, or a proposal for somebody else's label.
+
+        Raises `InvalidLabelError` with all that is wrong with the shapes.
         """
-        label = self._checked(draft)
-        first = self.label_state(draft.venue_id).current
-        action: RevisionAction = "label"
-        if draft.task == "second" and first:
-            action = (
-                "agree" if self.agreement(draft.venue_id, first.label, label).holds else "dispute"
-            )
-        return self._append(replace(draft, label=label), action, request)
+        draft = self._checked(draft)
+        with self._changing(draft.venue_id, draft.seen, request) as change:
+            change.finish()
+            if change.is_repeated:
+                return "saved"
+            if change.assignment.is_blind:
+                self._answer_blind(change, draft)
+                return "saved"
+            return self._save_label(change, draft, note)
 
-    def skip(self, draft: Draft, reason: str, request: str | None = None) -> None:
-        """Take a venue out of the queue. What was drawn stays in its history."""
+    def skip(self, draft: Draft, reason: str, request: str | None = None) -> Outcome:
+        """Take a venue out of the queue. If it has somebody else's label, a reviewer decides."""
         if reason not in SKIP_REASONS:
             raise WorkbenchError(f"A reason to skip is one of: {', '.join(SKIP_REASONS)}.")
-        self._append(draft, "skip", request, note=reason)
+        with self._changing(draft.venue_id, draft.seen, request) as change:
+            change.finish()
+            current = change.label_state.current
+            if change.is_repeated:
+                return "skipped"
+            if change.assignment.is_blind:
+                change.hidden_label()
+            if change.assignment.task == "gold":
+                self._record_gold_answer(change, replace(draft, label=Label()), is_correct=False)
+                return "skipped"
+            if current is None:
+                change.append("skip", draft, reason)
+                return "skipped"
+            if current.author != self._name:
+                change.append("report", replace(draft, label=Label()), reason)
+                return "sent to a reviewer"
+            change.require_up_to_date()
+            change.append("withdraw")
+            change.append("skip", note=reason)
+            return "withdrawn and skipped"
 
-    def restore(self, venue_id: str, revision_id: int) -> None:
+    def restore(self, venue_id: str, revision_id: int, *, seen: int | None = None) -> Outcome:
         """Save an earlier revision's shapes again."""
-        label_state = self.label_state(venue_id)
-        earlier = [revision for revision in label_state.history if revision.id == revision_id]
-        if not earlier:
+        history = self.open(venue_id).label_state.history
+        earlier = next((revision for revision in history if revision.id == revision_id), None)
+        if earlier is None:
             raise WorkbenchError(f"Venue {venue_id} has no revision {revision_id}.")
-        draft = Draft(venue_id, earlier[0].label, seen=label_state.latest_id)
-        label = self._checked(draft)
-        note = f"restored {earlier[0].author}'s shapes of {earlier[0].at[:16].replace('T', ' ')}"
-        self._append(replace(draft, label=label), "label", note=note)
+        note = f"restored {earlier.author}'s shapes of {earlier.at[:16].replace('T', ' ')}"
+        return self.save(Draft(venue_id, earlier.label, seen=seen), note=note)
 
-    def withdraw(self, venue_id: str) -> None:
+    def withdraw(self, venue_id: str, *, seen: int | None = None) -> None:
         """Stop a label from counting. Its author may, and a reviewer."""
-        current = self.label_state(venue_id).current
-        if current and current.author != self._name:
-            self._person.require(Role.REVIEWER)
-        self._append(Draft(venue_id), "withdraw")
+        with self._changing(venue_id, seen) as change:
+            change.require_up_to_date()
+            if change.require_label().author != self._name:
+                self._person.require(Role.REVIEWER)
+            change.append("withdraw")
 
-    def approve(self, draft: Draft, request: str | None = None) -> Revision | None:
-        """Settle a venue's label as the draft has it."""
-        self._person.require(Role.REVIEWER)
-        return self._append(replace(draft, label=self._checked(draft)), "approve", request)
-
-    def send_back(self, venue_id: str, comment: str, request: str | None = None) -> None:
-        """Return a label to the queue. It does not count until it is saved again."""
-        self._person.require(Role.REVIEWER)
-        if not comment.strip():
-            raise WorkbenchError("Write a comment that says what should change.")
-        if self.label_state(venue_id).state in (None, "skipped", "withdrawn", "incomplete"):
-            raise WorkbenchError("The venue has no label to return.")
-        self._append(Draft(venue_id), "return", request, note=comment.strip())
+    # Reviewing it
 
     def disputes(self) -> list[str]:
+        """List the venues in dispute, except those that must stay hidden from this person."""
         self._person.require(Role.REVIEWER)
-        return revisions.disputed_venues(self._store)
+        with self._store.read() as db:
+            hidden = assignments.awaiting_blind_answer(db, self._name)
+        disputed = revisions.venues_in_state(self._store, "disputed")
+        return [venue_id for venue_id in disputed if venue_id not in hidden]
+
+    def approve(self, draft: Draft, request: str | None = None) -> None:
+        """Settle a venue's label as the draft has it."""
+        self._person.require(Role.REVIEWER)
+        draft = self._checked(draft)
+        with self._changing(draft.venue_id, draft.seen, request) as change:
+            if not change.is_repeated:
+                change.require_up_to_date()
+                change.append("approve", draft)
+            change.finish()
+
+    def send_back(
+        self, venue_id: str, comment: str, request: str | None = None, *, seen: int | None = None
+    ) -> None:
+        """Return a label to the queue. It does not count until it is saved again."""
+        self._person.require(Role.REVIEWER)
+        with self._changing(venue_id, seen, request) as change:
+            if not change.is_repeated:
+                change.require_up_to_date()
+                change.require_label()
+                if not comment.strip():
+                    raise WorkbenchError("Write a comment that says what should change.")
+                change.append("return", note=comment.strip())
+            change.finish()
+
+    def undo_return(self, venue_id: str) -> bool:
+        """Put back a label that this person returned, with its author, state and any dispute.
+
+        Returns False, and changes nothing, if somebody has redrawn or skipped the venue since.
+        """
+        self._person.require(Role.REVIEWER)
+        with self._changing(venue_id) as change:
+            returned = change.label_state.latest("return")
+            is_own_return = returned is not None and returned.author == self._name
+            if change.label_state.state != "returned" or not is_own_return:
+                return False
+            change.append("reinstate")
+            return True
+
+    def uphold_report(self, draft: Draft, request: str | None = None) -> None:
+        """Settle a dispute for whoever would skip the venue: its label is withdrawn."""
+        self._person.require(Role.REVIEWER)
+        with self._changing(draft.venue_id, draft.seen, request) as change:
+            if not change.is_repeated:
+                change.require_up_to_date()
+                reasons = [r.note for r in change.label_state.objections if r.action == "report"]
+                if not reasons:
+                    raise WorkbenchError("Nobody has given a reason to skip this venue.")
+                change.append("withdraw")
+                change.append("skip", note=reasons[-1])
+            change.finish()
 
     def label_state(self, venue_id: str) -> LabelState:
+        """Give a venue's whole state. To show one to a person, use `open`, which keeps it blind."""
         with self._store.read() as db:
             return revisions.label_state(db, venue_id)
 
     def agreement(self, venue_id: str, one: Label, other: Label) -> Agreement:
-        """The pins that both labels judge are the imported one, the centroid and the median."""
+        """Compare two labels, and their verdicts on the imported pin, centroid and median."""
         venue, checkins = self._look_up(venue_id)
         pins = np.hstack([[[venue.lat], [venue.lon]], checkins.centroid(), checkins.median])
         return compare(one, other, pins[0], pins[1], self._settings.radius_m)
+
+    @contextmanager
+    def _changing(
+        self, venue_id: str, seen: int | None = None, request: str | None = None
+    ) -> Iterator[Change]:
+        with self._store.write() as db:
+            venues.register(db, [venue_id])
+            label_state = revisions.label_state(db, venue_id)
+            assignment = assignments.read(db, venue_id, self._name)
+            yield Change(db, venue_id, self._name, label_state, assignment, seen, request)
+
+    def _save_label(self, change: Change, draft: Draft, note: str) -> Outcome:
+        label_state, current = change.label_state, change.label_state.current
+        if current and current.label == draft.label:
+            return "unchanged"
+        is_stale = change.has_missed("label", "approve", "return", "reinstate", "withdraw")
+        is_redrawn = all(revision.label != draft.label for revision in label_state.history)
+        if is_stale and not (current and is_redrawn):
+            raise change.stale()
+        may_overrule = not is_stale and label_state.state != "disputed" and self._is_reviewer()
+        if current is None or current.author == self._name or may_overrule:
+            change.append("label", draft, note)
+            return "saved"
+        change.append("propose", draft, note)
+        return "sent to a reviewer"
+
+    def _answer_blind(self, change: Change, draft: Draft) -> None:
+        agrees = self.agreement(draft.venue_id, change.hidden_label(), draft.label).holds
+        if change.assignment.task == "gold":
+            self._record_gold_answer(change, draft, is_correct=agrees)
+        else:
+            change.append("agree" if agrees else "dispute", draft)
+
+    def _record_gold_answer(self, change: Change, draft: Draft, *, is_correct: bool) -> None:
+        gold.record_answer(
+            change.db,
+            draft.venue_id,
+            self._name,
+            draft.label,
+            is_correct=is_correct,
+            seconds=draft.seconds or None,
+        )
+
+    def _label_to_edit(
+        self, db: sqlite3.Connection, venue_id: str, label_state: LabelState, assignment: Assignment
+    ) -> Label:
+        if assignment.task == "gold":
+            return gold.answer_of(db, venue_id, self._name)
+        if assignment.task == "second":
+            revision = label_state.latest("agree", "dispute", "report", by=self._name)
+        else:
+            revision = label_state.to_edit
+        return revision.label if revision else Label()
+
+    def _lease(self, db: sqlite3.Connection, venue_id: str) -> str | None:
+        """Move the person's lease to this venue, or name whoever has it."""
+        leases.release_untouched(db, self._name)
+        if assignments.read(db, venue_id, self._name).task == "gold":
+            return None  # everybody gets the same gold venues, and must not notice each other
+        return leases.take(db, venue_id, self._name, self._settings.lease_minutes)
+
+    def _is_reviewer(self) -> bool:
+        try:
+            self._person.require(Role.REVIEWER)
+        except WorkbenchError:
+            return False
+        return True
 
     def _look_up(self, venue_id: str) -> tuple[pd.Series, CheckIns]:
         snapshot = venues.snapshot(self._store, [venue_id])
@@ -164,36 +342,11 @@ class LabelingSession:
             raise WorkbenchError(f"There is no venue {venue_id!r}.")
         return snapshot.venues.iloc[0], snapshot.checkins()
 
-    def _checked(self, draft: Draft) -> Label:
+    def _checked(self, draft: Draft) -> Draft:
         label = draft.label.tidied()
         faults = label.faults()
         if not faults and (fault := distance_fault(self._store, draft.venue_id, label.venue)):
             faults = [fault]
         if faults:
             raise InvalidLabelError(faults)
-        return label
-
-    def _append(
-        self, draft: Draft, action: RevisionAction, request: str | None = None, note: str = ""
-    ) -> Revision | None:
-        venue_id = draft.venue_id
-        with self._store.write() as db:
-            venues.register(db, [venue_id])
-            label_state = revisions.label_state(db, venue_id)
-            unchanged = (
-                action == "label"
-                and label_state.current
-                and label_state.current.label == draft.label
-            )
-            if not unchanged and not revisions.was_received(db, request):
-                # A venue is picked once: editing its label later does not make it a chosen one.
-                first_pick = next((r.picked for r in label_state.history if r.picked), None)
-                picked = first_pick or (None if draft.task == "second" else draft.task)
-                revision = Revision(
-                    venue_id, action, self._name, draft.label, picked, note, draft.seconds
-                )
-                revisions.append(db, revision, request=request)
-            drafts.discard(db, venue_id, self._name)
-            queue.finish(db, venue_id, self._name)
-        unseen = [r for r in label_state.history if r.id > draft.seen and r.author != self._name]
-        return unseen[-1] if unseen else None
+        return replace(draft, label=label)

@@ -31,7 +31,33 @@ ALTER TABLE venues ADD COLUMN closed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE promotions ADD COLUMN replaced_run TEXT;
 ALTER TABLE acts ADD COLUMN last_revision INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE decisions ADD COLUMN other_venue_id TEXT;
-CREATE INDEX revisions_skipped ON revisions (note) WHERE action = 'skip';
+CREATE INDEX revisions_skipped ON revisions (note) WHERE action IN ('skip', 'report');
+ALTER TABLE leases RENAME TO old_leases;
+CREATE TABLE leases (venue_id TEXT PRIMARY KEY, author TEXT NOT NULL, expires REAL NOT NULL);
+CREATE TABLE assignments (
+    venue_id TEXT NOT NULL,
+    author TEXT NOT NULL,
+    task TEXT NOT NULL,
+    done INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (author, venue_id)
+) WITHOUT ROWID;
+CREATE INDEX assignments_by_venue ON assignments (venue_id);
+CREATE TABLE listed_venues (
+    position INTEGER PRIMARY KEY,
+    venue_id TEXT NOT NULL UNIQUE,
+    added_by TEXT NOT NULL
+);
+CREATE TABLE gold_venues (venue_id TEXT PRIMARY KEY, added_by TEXT NOT NULL);
+CREATE TABLE gold_answers (
+    venue_id TEXT NOT NULL,
+    author TEXT NOT NULL,
+    at TEXT NOT NULL,
+    venue_shape BLOB,
+    block_shape BLOB,
+    is_correct INTEGER NOT NULL,
+    seconds REAL,
+    PRIMARY KEY (venue_id, author)
+);
 CREATE TABLE own_output_rows (
     import_id INTEGER NOT NULL REFERENCES imports,
     venue_id TEXT NOT NULL,
@@ -49,10 +75,30 @@ CREATE TABLE releases (
     held INTEGER NOT NULL
 )"""
 
+# Format 1 kept a person's task in their lease and their draft, and went by the draft's.
+_MOVE_TASKS_TO_ASSIGNMENTS = """
+INSERT OR IGNORE INTO assignments (venue_id, author, task)
+    SELECT venue_id, author, json_extract(body, '$.task') FROM drafts;
+INSERT OR IGNORE INTO assignments (venue_id, author, task)
+    SELECT venue_id, author, task FROM old_leases;
+INSERT OR IGNORE INTO assignments (venue_id, author, task, done)
+    SELECT venue_id, author, 'second', 1 FROM revisions WHERE action IN ('agree', 'dispute');
+UPDATE drafts SET body = json_remove(body, '$.task');
+INSERT INTO leases (venue_id, author, expires) SELECT venue_id, author, expires FROM old_leases;
+DROP TABLE old_leases"""
+
+# In format 1, a late second opinion that agreed closed a dispute that no reviewer had seen.
+_REOPEN_DISPUTES = """
+UPDATE label_states SET state = 'disputed' WHERE state IN ('labelled', 'agreed') AND (
+    SELECT action FROM revisions WHERE venue_id = label_states.venue_id
+    AND action IN ('dispute', 'approve', 'return', 'withdraw') ORDER BY id DESC LIMIT 1
+) = 'dispute'"""
+
 
 def migrate(db: sqlite3.Connection, root: Path) -> None:
-    for statement in _SCHEMA_CHANGES.split(";"):
-        db.execute(statement)
+    for script in (_SCHEMA_CHANGES, _MOVE_TASKS_TO_ASSIGNMENTS, _REOPEN_DISPUTES):
+        for statement in script.split(";"):
+            db.execute(statement)
     runs = _read_runs(root)
     _note_replaced_runs(db, runs)
     _separate_own_output(db, root, runs)

@@ -74,7 +74,7 @@ CREATE TABLE revisions (
 );
 CREATE INDEX revisions_by_venue ON revisions (venue_id, id);
 CREATE INDEX revisions_by_author ON revisions (author, id);
-CREATE INDEX revisions_skipped ON revisions (note) WHERE action = 'skip';
+CREATE INDEX revisions_skipped ON revisions (note) WHERE action IN ('skip', 'report');
 CREATE TRIGGER revisions_never_change BEFORE UPDATE ON revisions
 BEGIN SELECT raise(ABORT, 'revisions are append-only'); END;
 CREATE TRIGGER revisions_never_go BEFORE DELETE ON revisions
@@ -99,11 +99,37 @@ CREATE TABLE drafts (
     PRIMARY KEY (author, venue_id)
 );
 
-CREATE TABLE leases (
-    venue_id TEXT PRIMARY KEY,
+CREATE TABLE leases (venue_id TEXT PRIMARY KEY, author TEXT NOT NULL, expires REAL NOT NULL);
+
+-- Why a person has, or once had, a venue. A row is never deleted.
+CREATE TABLE assignments (
+    venue_id TEXT NOT NULL,
     author TEXT NOT NULL,
     task TEXT NOT NULL,
-    expires REAL NOT NULL
+    done INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (author, venue_id)
+) WITHOUT ROWID;
+CREATE INDEX assignments_by_venue ON assignments (venue_id);
+
+-- Venues that somebody put ahead of the random ones in the labeling queue.
+CREATE TABLE listed_venues (
+    position INTEGER PRIMARY KEY,
+    venue_id TEXT NOT NULL UNIQUE,
+    added_by TEXT NOT NULL
+);
+
+-- Labelled venues that people are given unknowingly, to measure their accuracy.
+CREATE TABLE gold_venues (venue_id TEXT PRIMARY KEY, added_by TEXT NOT NULL);
+
+CREATE TABLE gold_answers (
+    venue_id TEXT NOT NULL,
+    author TEXT NOT NULL,
+    at TEXT NOT NULL,
+    venue_shape BLOB,
+    block_shape BLOB,
+    is_correct INTEGER NOT NULL,
+    seconds REAL,
+    PRIMARY KEY (venue_id, author)
 );
 
 CREATE TABLE splits (venue_id TEXT PRIMARY KEY, split TEXT NOT NULL);

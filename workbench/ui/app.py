@@ -33,6 +33,7 @@ _PAGES = [
     ("Release", release.show, "publish", Role.REVIEWER),
     ("Places", places.show, "location_searching", Role.REVIEWER),
 ]
+_PAGES_THAT_RECORD_NO_NAME = {"Home", "Results", "Places"}
 
 
 def main() -> None:
@@ -54,7 +55,13 @@ def main() -> None:
             for title, show, icon, role in _PAGES
             if workspace.person.role >= role
         ]
-        st.navigation(pages, position="top").run()
+        page = st.navigation(pages, position="top")
+        access = workspace.settings.access
+        identity.show_person(workspace.person, access)
+        if page.title not in _PAGES_THAT_RECORD_NO_NAME and identity.needs_name(access):
+            identity.ask_for_name()
+        else:
+            page.run()
 
 
 def _show_page(show: Callable[[Workspace], None], workspace: Workspace, role: Role) -> None:

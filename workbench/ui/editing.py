@@ -1,7 +1,7 @@
 """The server's half of the map editor: which venue a tab has open, and what its messages do."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import shapely
@@ -12,8 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.labeling.assistant import Assistant, Suggested
 from workbench.labeling.drafts import Draft
 from workbench.labeling.label import ROLES, Label
-from workbench.labeling.revisions import Revision
-from workbench.labeling.session import LabelingSession, VenueView
+from workbench.labeling.session import LabelingSession, Outcome, VenueView
 from workbench.storage.basemap import BaseMap
 from workbench.ui.map import scene
 from workbench.ui.map.component import Message
@@ -21,6 +20,15 @@ from workbench.ui.map.scene import Json, MapButton, Notice, Scene
 from workbench.workspace import Workspace
 
 _COLOURS = {"venue": palette.VENUE, "block": palette.BLOCK}
+_REPORTS = {
+    "saved": "Saved {}.",
+    "unchanged": "Left the label of {} as it was.",
+    "skipped": "Skipped {}.",
+    "withdrawn and skipped": "Withdrew the label of {}, and skipped it.",
+    "sent to a reviewer": "Somebody else has labelled {}, so a reviewer will decide between you.",
+    "approved": "Approved {}.",
+    "returned": "Returned {}.",
+}
 
 
 @dataclass
@@ -106,15 +114,9 @@ class MapEditor:
         if self.tab.venue_view and draft.venue_id == self.venue_id:
             self.tab.venue_view = replace(self.tab.venue_view, draft=draft, is_unsaved=True)
 
-    def report_saved(self, done: str, other: Revision | None) -> None:
+    def report(self, done: Outcome | Literal["approved", "returned"]) -> None:
         name = display_name(self.tab.venue_view) if self.tab.venue_view else "the venue"
-        self.tab.notice = Notice(f"{done} {name}.", "success")
-        if other:
-            self.tab.notice = Notice(
-                f"{done} {name}, but {other.author} changed it too while you had it open. Both "
-                "revisions are kept, and yours is the later. Go back to see its history.",
-                "warning",
-            )
+        self.tab.notice = Notice(_REPORTS[done].format(name), "success")
 
     def scene(self, actions: list[MapButton], shapes: list[Json], legend: list[Json]) -> Scene:
         tab = self.tab
@@ -129,7 +131,6 @@ class MapEditor:
         return Scene(
             subject={
                 "venue_id": draft.venue_id,
-                "task": draft.task,
                 "seen": draft.seen,
                 "reloads": tab.reloads,
             },
@@ -210,8 +211,7 @@ def _to_draft(subject: Json, work: Json) -> Draft:
     return Draft(
         subject["venue_id"],
         label,
-        subject["task"],
-        subject["seen"],
-        work["seconds"],
-        work["sketch"],
+        seen=subject["seen"],
+        seconds=work["seconds"],
+        sketch=work["sketch"],
     )

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 import streamlit as st
 
 from workbench.errors import WorkbenchError
-from workbench.people import Person, Role, admit, local_user
+from workbench.people import Person, Role, admit
 from workbench.settings import Access
 from workbench.storage.store import Store
 from workbench.ui import text
@@ -17,6 +17,22 @@ from workbench.ui.oidc import Login, LoginEndedError
 from workbench.workspace import Workspace
 
 _COOKIE = "workbench_name"
+_PERSON_STYLE = """<style>
+    .stAppToolbar { padding-right: min(17rem, 30vw) }
+    div:has(> .st-key-person) { position: fixed; top: 0; right: 1.5rem; z-index: 999991 }
+    .st-key-person { height: 3.75rem; max-width: min(16rem, 28vw); flex-wrap: nowrap }
+    .st-key-person .stHtml div { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
+    .st-key-person .stElementContainer:has(button) { flex-shrink: 0 }
+    .st-key-person .stElementContainer:has(script) { display: none }
+</style>"""
+
+# Streamlit returns from the login provider to the first page, so the tab keeps the link itself.
+_KEEP_LINK = 'sessionStorage.setItem("link", location.pathname + location.search)'
+_FOLLOW_KEPT_LINK = """
+    const link = sessionStorage.getItem("link");
+    sessionStorage.removeItem("link");
+    if (link && link !== location.pathname) location.replace(location.origin + link);
+"""
 
 _Admission = Callable[[Access], Person]
 """Admits one visitor under the settings that it is given, or raises an error that says why not.
@@ -46,31 +62,63 @@ def current_person(workspace: Workspace) -> Person:
     return Person(person.name, person.role, look_up_role)
 
 
-def show_person(person: Person, access: Access, on_rename: Callable[[str], None]) -> None:
-    """Show the name that work is recorded under, with a way to change it or to log out."""
-    if access.login != "none":
-        text.caption(f"{person.name}, {person.role.name.lower()}")
+def show_person(person: Person, access: Access) -> None:
+    """Show who is here at the top of the page, with a way to log out."""
+    if needs_name(access):
+        return
+    st.html(_PERSON_STYLE)
+    with st.container(key="person", horizontal=True, vertical_alignment="center", width="content"):
+        if access.login == "none":
+            text.caption(person.name)
+            st.button("Log out", on_click=_set_name, args=[""], type="tertiary")
+            if "name" in st.session_state:
+                _remember_name(person.name)
+        else:
+            text.caption(f"{person.name}, {person.role.name.lower()}")
         if access.login == "oidc":
             st.button("Log out", on_click=st.session_state.log_out, type="tertiary")
-        return
+            _run_script(_FOLLOW_KEPT_LINK)
 
-    def rename() -> None:
-        st.session_state.name = st.session_state.typed_name.strip() or person.name
-        on_rename(st.session_state.name)
 
-    st.text_input("Your name", person.name, 60, key="typed_name", on_change=rename)
+def needs_name(access: Access) -> bool:
+    """Whether there is no login, and the visitor has not said who they are."""
+    return access.login == "none" and not _typed_name()
+
+
+def ask_for_name() -> None:
+    """Show a form for the name that work is recorded under."""
+    st.title("Who is working?")
+    with st.form("who", width=420):
+        st.text_input("Your name", max_chars=60, key="typed_name")
+        st.caption("Your drafts, labels and decisions are kept under it, so use one name always.")
+        st.form_submit_button(
+            "Start", type="primary", on_click=lambda: _set_name(st.session_state.typed_name)
+        )
     if "name" in st.session_state:
-        cookie = (
-            f"{_COOKIE}={quote(person.name, safe='')}; max-age=31536000; path=/; samesite=strict"
-        )
-        st.html(
-            f"<script>document.cookie = {json.dumps(cookie)}</script>", unsafe_allow_javascript=True
-        )
+        _remember_name("")
+
+
+def _typed_name() -> str:
+    remembered = unquote(st.context.cookies.get(_COOKIE, ""))
+    return str(st.session_state.get("name", remembered))
+
+
+def _set_name(name: str) -> None:
+    st.session_state.name = " ".join(name.split())
+
+
+def _remember_name(name: str) -> None:
+    cookie = f"{_COOKIE}={quote(name, safe='')}; max-age=31536000; path=/; samesite=strict"
+    _run_script(f"document.cookie = {json.dumps(cookie)}")
+
+
+def _run_script(code: str) -> None:
+    st.html(f"<script>{{ {code} }}</script>", unsafe_allow_javascript=True)
 
 
 def _by_typed_name() -> _Admission:
-    remembered = unquote(st.context.cookies.get(_COOKIE, ""))
-    person = Person(st.session_state.get("name") or remembered or local_user().name)
+    """Until a name is given, the pages that record one are not shown."""
+    person = Person(_typed_name() or "a visitor")
     return lambda access: person
 
 
@@ -113,6 +161,7 @@ def _ask_to_log_in(*reasons: str) -> None:
     st.title("Pin workbench")
     text.notes(reasons)
     st.button("Log in", on_click=st.login, type="primary")
+    _run_script(_KEEP_LINK)
     st.stop()
 
 

@@ -36,11 +36,11 @@ def show(workspace: Workspace) -> None:
 
     venue_view = editor.tab.venue_view
     label_state = editor.session.label_state(venue_view.draft.venue_id) if venue_view else None
-    if not (venue_view and label_state and label_state.current and label_state.second_opinion):
+    if not (venue_view and label_state and label_state.current and label_state.objections):
         st.title("No disputes")
         st.write("When a second opinion disagrees with a label, the venue waits for you here.")
         return
-    first, second = label_state.current, label_state.second_opinion
+    first, second = label_state.current, label_state.objections[0]
 
     on_map, beside = st.columns([7, 2])
     with on_map:
@@ -72,16 +72,17 @@ def _act(editor: MapEditor, message: Message) -> None:
     session = editor.session
     match message.command:
         case "approve":
-            editor.report_saved("Approved", session.approve(finished(draft), message.id))
+            session.approve(finished(draft), message.id)
+            editor.report("approved")
         case "return":
             session.send_back(draft.venue_id, st.session_state.get("comment", ""), message.id)
             st.session_state.comment = ""
-            editor.report_saved("Returned", None)
+            editor.report("returned")
         case "next":
             waiting = session.disputes()
             if draft.venue_id in waiting:
                 editor.open(waiting[(waiting.index(draft.venue_id) + 1) % len(waiting)])
         case which:
             label_state = session.label_state(draft.venue_id)
-            if taken := label_state.current if which == "first" else label_state.second_opinion:
+            if taken := label_state.current if which == "first" else label_state.objections[0]:
                 editor.replace_draft(replace(draft, label=taken.label))

@@ -6,12 +6,12 @@ import streamlit as st
 
 from workbench.bundled import DRAWING_GUIDE
 from workbench.errors import WorkbenchError
+from workbench.labeling.label_state import Revision
 from workbench.labeling.queue import QueueFilter
-from workbench.labeling.revisions import Revision
 from workbench.labeling.session import SKIP_REASONS, VenueView
 from workbench.people import Role
 from workbench.storage import venues
-from workbench.ui import identity, text
+from workbench.ui import text
 from workbench.ui.editing import MapEditor, finished
 from workbench.ui.map.component import Message, handle_message, show_map
 from workbench.ui.map.scene import MapButton
@@ -28,16 +28,6 @@ _ACTIONS = [
     MapButton("", "Narrow the queue", "u", "none", focuses="narrow"),
     MapButton("", "How to draw", "i", "none", focuses="guide"),
 ]
-_DONE = {
-    "label": "Saved",
-    "begin": "Begun",
-    "agree": "Second opinion",
-    "dispute": "Second opinion (disagrees)",
-    "approve": "Approved",
-    "return": "Returned",
-    "withdraw": "Withdrawn",
-    "skip": "Skipped",
-}
 
 
 def show(workspace: Workspace) -> None:
@@ -65,8 +55,6 @@ def show(workspace: Workspace) -> None:
             _show_history(editor)
             if st.button("How to draw", key="guide"):
                 _show_guide()
-        hand_over = partial(editor.session.hand_over, editor.venue_id or "")
-        identity.show_person(workspace.person, workspace.settings.access, hand_over)
         text.caption(" ".join(workspace.data_caveats()))
 
 
@@ -76,10 +64,9 @@ def _act(editor: MapEditor, message: Message) -> None:
         return
     match message.command:
         case "save":
-            editor.report_saved("Saved", session.save(finished(draft), message.id))
+            editor.report(session.save(finished(draft), message.id))
         case "skip":
-            session.skip(draft, message.value, message.id)
-            editor.report_saved("Skipped", None)
+            editor.report(session.skip(draft, message.value, message.id))
         case "next":
             tab.passed.add(draft.venue_id)
         case "back":
@@ -132,7 +119,7 @@ def _show_situation(editor: MapEditor, venue_view: VenueView) -> None:
     elif label_state.current:
         text.caption(f"Labelled by {label_state.current.author}, {label_state.current.at[:10]}.")
     elif label_state.state:
-        text.caption(f"{_describe(label_state.history[-1])}.")
+        text.caption(f"{label_state.history[-1].describe()}.")
     if venue_view.draft.task == "second":
         text.caption("A second opinion: the first person's shapes are hidden.")
     if not editor.basemap.street_files or not editor.basemap.building_files:
@@ -199,18 +186,13 @@ def _show_history(editor: MapEditor) -> None:
     with st.popover("History", key="history", disabled=not venue_view.label_state.history):
         for revision in reversed(venue_view.label_state.history[-20:]):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.text(_describe(revision) + (" (counts)" if revision == current else ""))
+                st.text(revision.describe() + (" (counts)" if revision == current else ""))
                 if revision.has_shapes and revision != current:
                     st.button(
                         "Restore", key=f"restore_{revision.id}", on_click=change, args=[revision]
                     )
         if current and (current.author == person.name or person.role >= Role.REVIEWER):
             st.button("Withdraw the label", on_click=change, args=[None])
-
-
-def _describe(revision: Revision) -> str:
-    note = f": {revision.note}" if revision.note else ""
-    return f"{_DONE[revision.action]} by {revision.author}, {text.when(revision.at)}{note}"
 
 
 @st.dialog("How to draw", width="large")
