@@ -12,7 +12,7 @@ size = parser.parse_args().size
 
 with TemporaryDirectory() as folder:
     largest = ["--workspace", Path(folder, "whole", "workspace")]
-    lines = [["sweep"], ["methods"], ["labeling"], ["scale", size, "--folder", folder]]
+    lines = [["sweep"], ["accuracy"], ["labeling"], ["scale", size, "--folder", folder]]
     # Labeling imports its own venues, which outdates the pins that the pages need.
     lines += [["pages"], ["pages", *largest], ["labeling", "--no-peer", *largest]]
     lines += [["queue_order"], ["flags"]] if size == "full" else []

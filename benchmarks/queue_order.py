@@ -9,20 +9,18 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scipy.stats import ttest_1samp
 
+from benchmarks.accuracy import ground_truth
 from workbench import Workspace
 from workbench.demo.city import helsinki
 from workbench.demo.setup import import_simulated
-from workbench.evaluation.intervals import difference_interval
 from workbench.evaluation.rule import score
 from workbench.pins.batch import GroundTruth
 from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import Proposal, fit_method
-from workbench.pins.selection import Validation
-from workbench.runs.batches import load_truth
 
 ROUNDS = (40, 80, 160, 320)
-_VALIDATION_PARTS = 3
 
 
 class Experiment:
@@ -32,29 +30,18 @@ class Experiment:
         self.pool, self.test = np.flatnonzero(is_pool), np.flatnonzero(~is_pool)
 
     def fit(self, rows: np.ndarray) -> Ranker:
-        own = self.examples[self.examples.index.isin(self.truth.labels.index[rows])]
-        return fit_method(Ranker, own, self.truth.batch.settings)
+        chosen = self.examples[self.examples.index.isin(self.truth.labels.index[rows])]
+        return fit_method(Ranker, chosen, self.truth.batch.settings)
 
-    def trial(self, ranker: Ranker, rows: np.ndarray) -> Validation:
+    def shipped(self, ranker: Ranker, rows: np.ndarray) -> pd.DataFrame:
         batch = self.truth.batch.take(rows)
-        proposal = Proposal.by(ranker, batch)
-        scored = score(
-            self.truth.labels.iloc[rows], batch.before, proposal.pins, batch.settings.radius_m
-        )
-        return Validation(scored, proposal.evidence)
+        pins = Proposal.by(ranker, batch).gated(None, 0)
+        return score(self.truth.labels.iloc[rows], batch.before, pins, batch.settings.radius_m)
 
     def least_sure(self, ranker: Ranker, labelled: np.ndarray) -> np.ndarray:
         """The rest of the pool, in the order of the shipped pins' confidence, as in the app."""
-        parts = np.array_split(labelled, _VALIDATION_PARTS)
-        tried = [self.trial(self.fit(np.setdiff1d(labelled, part)), part) for part in parts]
-        gate = Validation(
-            pd.concat(t.scored for t in tried), pd.concat(t.evidence for t in tried)
-        ).fit_gate()
         rest = np.setdiff1d(self.pool, labelled)
-        batch = self.truth.batch.take(rest)
-        return rest[
-            np.argsort(Proposal.by(ranker, batch).gated(gate, 0, batch.before).confidence.array)
-        ]
+        return rest[np.argsort(self.shipped(ranker, rest).confidence.array)]
 
     def accuracies(self, seed: int, *, least_sure_first: bool) -> list[float]:
         order = np.random.default_rng(seed).permutation(self.pool)
@@ -62,7 +49,7 @@ class Experiment:
         for count in ROUNDS:
             labelled = order[:count]
             ranker = self.fit(labelled)
-            results.append(self.trial(ranker, self.test).scored.accurate.mean())
+            results.append(self.shipped(ranker, self.test).accurate.mean())
             if least_sure_first and count != ROUNDS[-1]:
                 order = np.append(labelled, self.least_sure(ranker, labelled))
         return results
@@ -76,18 +63,19 @@ def main() -> None:
         workspace = Workspace(scratch)
         for copy in range(6):
             import_simulated(workspace, helsinki().copy(copy), seed=200 + copy)
-        experiment = Experiment(load_truth(workspace.store, workspace.settings.for_training()))
-    random, least_sure = (
-        pd.DataFrame(
-            [experiment.accuracies(seed, least_sure_first=first) for seed in seeds], columns=ROUNDS
+        experiment = Experiment(ground_truth(workspace))
+        random, least_sure = (
+            pd.DataFrame(
+                [experiment.accuracies(seed, least_sure_first=first) for seed in seeds],
+                columns=ROUNDS,
+            )
+            for first in (False, True)
         )
-        for first in (False, True)
-    )
     print(f"Simulated check-ins; means of {len(seeds)} repeats.")
     print("labels   random   least sure first   difference in points (95% interval)")
     for count in ROUNDS:
         change = least_sure[count] - random[count]
-        low, high = (100 * end for end in difference_interval(change, seeds))
+        low, high = (100 * end for end in ttest_1samp(change, 0).confidence_interval())
         figures = f"{random[count].mean():8.1%} {least_sure[count].mean():18.1%}"
         print(f"{count:6} {figures}   {100 * change.mean():+.1f} ({low:+.1f} to {high:+.1f})")
     target = random[ROUNDS[-1]].mean()

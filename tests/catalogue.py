@@ -12,7 +12,8 @@ from tests import town
 from workbench.pins.holding import HoldRule
 from workbench.review.moves import Moves
 from workbench.review.shipping import Shipping
-from workbench.runs.applying import apply_run
+from workbench.runs.applying import apply_model
+from workbench.runs.model_in_use import ModelInUse
 from workbench.storage.venue_pins import pin_distance_m
 from workbench.workers import no_progress
 
@@ -40,7 +41,7 @@ def venues():
 
 
 def visits(venue_id, xy, count=30, day=0, users=None):
-    """Check-ins around a spot, an hour apart, by as many different people."""
+    """Check-ins around a spot, an hour apart, by too few people to vouch for a long move."""
     rng = np.random.default_rng([int(venue_id.encode().hex(), 16), day])
     points = shapely.points(np.add(xy, rng.normal(0, 4, (count, 2))))
     lon, lat = shapely.get_coordinates(town.degrees(points)).round(7).T
@@ -51,7 +52,7 @@ def visits(venue_id, xy, count=30, day=0, users=None):
             "lat": lat,
             "lon": lon,
             "time": pd.date_range(start, periods=count, freq="h"),
-            "user_id": users or [f"visitor-{venue_id}-{day}-{n}" for n in range(count)],
+            "user_id": users or [f"visitor-{venue_id}-{day}-{n}" for n in np.arange(count) % 15],
         }
     )
 
@@ -72,12 +73,12 @@ def pins(workspace, **options):
 
 def moves_of(workspace):
     """What the Review page lists."""
-    run = workspace.run_in_use()
-    folder = apply_run(workspace.store, run, "shipped", None, no_progress)
+    model = ModelInUse.of(workspace.store, workspace.settings.for_training())
+    folder = apply_model(workspace.store, model, "shipped", None, no_progress)
     return Moves(
         workspace.store,
-        run,
-        Shipping(workspace.store, run, folder, HoldRule.of(workspace.settings)),
+        model,
+        Shipping(workspace.store, model, folder, HoldRule.of(workspace.settings)),
     )
 
 

@@ -18,6 +18,7 @@ LAYERS = [
     "runs",
     "review",
     "forgetting importing",
+    "pin_model",
     "workspace",
     "demo",
     "ui",

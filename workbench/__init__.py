@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from workbench.evaluation.comparison import Comparison as Comparison
     from workbench.evaluation.report import Figures as Figures
     from workbench.evaluation.report import Report as Report
+    from workbench.pin_model import PinModel as PinModel
     from workbench.pins.batch import Batch as Batch
     from workbench.pins.batch import GroundTruth as GroundTruth
     from workbench.pins.dbscan import dominant_centroids as dominant_centroids
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _MODULE_OF = {
     "Workspace": "workspace",
     "ReviewSession": "review.session",
+    "PinModel": "pin_model",
     "WorkbenchError": "errors",
     "Imported": "storage.imports",
     "Report": "evaluation.report",

@@ -19,7 +19,7 @@ def forget_user(store: Store, user_id: str) -> int:
 
     def forget_derived(venue_ids: list[str]) -> None:
         # Held until the check-ins are gone, so that nothing is derived from them again.
-        for job in ("apply", "refit", "venue-stats", "store-run"):
+        for job in ("apply", "refit", "catalogue-pins", "venue-stats", "store-run"):
             locks.enter_context(store.exclusive(job))
         is_personal = personal_pins(store, venue_ids)
         own_output.forget(store, is_personal)

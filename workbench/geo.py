@@ -77,6 +77,13 @@ def metres_per_degree(lat: Floats) -> Floats:
     return np.stack([np.radians(metres) for metres in per_radian], axis=-1)
 
 
+def boxes_around(lat: Floats, lon: Floats, reach_m: ArrayLike) -> Floats:
+    """A row of west, south, east and north for each point, reaching `reach_m` each way."""
+    degrees = np.minimum(np.reshape(reach_m, (-1, 1)) / metres_per_degree(lat), 1)
+    middles = np.column_stack([lon, lat])
+    return np.hstack([middles - degrees, middles + degrees])
+
+
 def wrap(lon: ArrayLike, near: ArrayLike = 0.0) -> Floats:
     """Shift longitudes by whole turns to within 180 degrees of `near`. Others are left exact.
 

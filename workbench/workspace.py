@@ -21,16 +21,17 @@ from workbench.files.writing import write_table
 from workbench.forgetting import forget_user
 from workbench.labeling import label_files, revisions
 from workbench.people import Person, Role, local_user
+from workbench.pin_model import PinModel
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
 from workbench.places import areas
-from workbench.review import duplicates, html_report, releasing, shipping
+from workbench.review import auditing, duplicates, html_report, releasing, shipping
 from workbench.review.releasing import ReleasePreview
 from workbench.review.session import ReviewSession
 from workbench.review.shipping import Only, Shipping
 from workbench.runs import analysis, applying, external_pins, registry, training
 from workbench.runs.batches import load_truth
-from workbench.runs.fitted_methods import refit_note
+from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.run import Run, find_run
 from workbench.settings import Settings, read_settings
 from workbench.storage import (
@@ -322,7 +323,8 @@ class Workspace:
         Parameters
         ----------
         folds
-            Hold out each of this many folds in turn. With None, hold out the test split.
+            Hold out each of this many folds in turn. With 0, hold out just the test split. With
+            None, use five folds under 2,000 labels, and else the test split.
         seed
             The seed of the folds and of the methods.
         radius_m
@@ -369,9 +371,14 @@ class Workspace:
             "min_leaf": min_leaf,
         }
         changes = {name: value for name, value in given.items() if value is not ...}
+        if folds == 0:
+            settings = self.settings.for_training(**changes | {"folds": None})
+        else:
+            settings = self.settings.for_training(**changes)
+            settings = training.with_default_folds(self.store, settings)
         run = training.train_run(
             self.store,
-            self.settings.for_training(**changes),
+            settings,
             self.person.name,
             progress,
             hold_rule=HoldRule.of(self.settings),
@@ -387,7 +394,8 @@ class Workspace:
         Returns
         -------
         A table indexed by `run`, with `in_use`, `at`, `author`, `method`, `note`, `missed_targets`,
-        what has `changed_since`, and the shipped pins' `venues`, `accuracy`, `better` and `worse`.
+        the `settings` that are not the defaults, what has `changed_since`, and the shipped pins'
+        `venues`, `accuracy`, `better` and `worse`.
         """
         return registry.run_table(self.store)
 
@@ -451,31 +459,30 @@ class Workspace:
 
     def evaluate(
         self,
-        pins_file: PathLike,
-        *,
+        *files: PathLike,
         columns: Mapping[str, str] | None = None,
         encoding: str = "utf-8",
         crs: str | None = None,
         layer: str | None = None,
     ) -> Report:
-        """Score anyone's `venue_id`, `lat` and `lon` against the labels.
+        """Score anyone's `venue_id`, `lat` and `lon` against the labels, and compare them in pairs.
 
-        The options are those of `import_files`.
+        Without files, it scores the providers whose pins were imported. The options are those of
+        `import_files`.
 
         Returns
         -------
-        A `Report` with the methods `before` and `pins`.
+        A `Report` with the `before` pins, and each file under its name; a single file is `pins`.
+        Each is scored on the venues that it covers.
 
         Examples
         --------
         >>> list(workspace.evaluate("geocoded.csv").methods)
         ['before', 'pins']
         """
-        truth = load_truth(self.store, self.settings.for_training())
         options = ReadOptions(columns=columns or {}, encoding=encoding, crs=crs, layer=layer)
-        return external_pins.evaluate_file(
-            self.store, truth, Path(pins_file), options, self.data_caveats()
-        )
+        paths, settings = [Path(file) for file in files], self.settings.for_training()
+        return external_pins.evaluate(self.store, settings, paths, options, self.data_caveats())
 
     def set_note(self, run: RunId, note: str) -> None:
         """Replace the note that is kept with a run."""
@@ -535,7 +542,7 @@ class Workspace:
         method
             Give this method's own pins instead, which no gate, label or decision has touched.
         run
-            By default, the run in use.
+            By default, the run in use. Without any run, the built-in model places the pins.
         only
             Keep just the pins that are `changed` from the live pins, or just the `accepted` ones.
         scheduler
@@ -554,19 +561,68 @@ class Workspace:
         self.person.require(Role.REVIEWER)
         if only and method != SHIPPED:
             raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
-        stored = self.run_in_use() if run is None else self.run(run)
+        model = self._model(run)
         if method == SHIPPED:
-            return self._shipping(stored, scheduler, progress).export(only).reset_index()
-        folder = applying.apply_run(self.store, stored, method, scheduler, progress)
-        return shipping.export_method(self.store, stored, method, folder).reset_index()
+            return self._shipping(model, scheduler, progress).export(only).reset_index()
+        folder = applying.apply_model(self.store, model, method, scheduler, progress)
+        return shipping.export_method(self.store, model, method, folder).reset_index()
+
+    def audit(
+        self, *, scheduler: str | None = None, progress: Progress = no_progress
+    ) -> pd.DataFrame:
+        """List the live pins by their chance of being wrong. It needs no labels and no run.
+
+        Returns
+        -------
+        A row per venue, the most doubtful first: `venue_id`, `chance_wrong`, `problem`, the live
+        pin's `lat` and `lon`, `suggested_lat`, `suggested_lon`, `name`, `category` and `run`.
+
+        Examples
+        --------
+        >>> workspace.audit().problem[0]
+        'has no pin'
+        """
+        self.person.require(Role.REVIEWER)
+        model = self._model()
+        folder = applying.apply_model(self.store, model, applying.AUDIT, scheduler, progress)
+        return auditing.audit_table(self.store, model, folder).reset_index()
+
+    def export_audit(self, file: PathLike) -> None:
+        """Write the `audit` as one self-contained HTML page."""
+        layers = basemap.BaseMap.of(self.store)
+        page = html_report.render_audit(self.audit(), self.notes_on_pins(), layers)
+        with atomic_write(Path(file)) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def model_in_use(self) -> str:
+        """Say what places the pins: "run 3", "the imported model" or "the built-in model"."""
+        return self._model().title
 
     def notes_on_pins(self, run: RunId = None) -> list[str]:
-        """List what to know about the pins that `apply` gives with a run."""
-        stored = self.run_in_use() if run is None else self.run(run)
-        return [*self.report(stored.id).notes, *filter(None, [refit_note(stored)])]
+        """List what to know about the pins that `apply` and `audit` give."""
+        model = self._model(run)
+        notes = self.report(model.name).notes if model.run else self.data_caveats()
+        return [*notes, *model.caveats()]
+
+    def export_model(self, file: PathLike, run: RunId = None) -> None:
+        """Write the ranker of a run, or of the model in use, as a `PinModel` file.
+
+        Examples
+        --------
+        >>> workspace.export_model("model.json")
+        """
+        self.person.require(Role.ENGINEER)
+        PinModel(self._model(run).ranker(self.store).model).save(file)
+
+    def import_model(self, file: PathLike) -> None:
+        """Use a `PinModel` file for `apply` and `audit`, until a run is trained or promoted."""
+        self.person.require(Role.ENGINEER)
+        model = PinModel.load(file)
+        self.store.create()
+        model.put_in_use(self.store)
 
     def review(self) -> ReviewSession:
-        """Start deciding the pins of the run in use.
+        """Start deciding the pins of the model in use.
 
         Examples
         --------
@@ -575,7 +631,7 @@ class Workspace:
         >>> review.undo()
         ['v30']
         """
-        return ReviewSession(self, cache(lambda: self._shipping(self.run_in_use())))
+        return ReviewSession(self, cache(lambda: self._shipping(self._model())))
 
     def duplicates(self) -> pd.DataFrame:
         """List the pairs of venues with like names on the same spot that nobody has decided yet.
@@ -585,7 +641,7 @@ class Workspace:
         A table with `venue_id`, `name`, `other_venue_id`, `other_name` and `apart_m`.
         """
         self.person.require(Role.REVIEWER)
-        settled, _ = self._shipping(self.run_in_use()).current()
+        settled, _ = self._shipping(self._model()).current()
         return duplicates.likely_duplicates(self.store, settled)
 
     # Releasing
@@ -595,7 +651,7 @@ class Workspace:
     ) -> ReleasePreview:
         """Say what a release would change, without making one."""
         self.person.require(Role.REVIEWER)
-        return releasing.preview(self.store, self._shipping(self.run_in_use(), scheduler, progress))
+        return releasing.preview(self.store, self._shipping(self._model(), scheduler, progress))
 
     def release(
         self,
@@ -625,7 +681,7 @@ class Workspace:
         """
         self.person.require(Role.REVIEWER)
         files = releasing.ReleaseFiles.checked(output, delta)
-        ships = self._shipping(self.run_in_use(), scheduler, progress)
+        ships = self._shipping(self._model(), scheduler, progress)
         return releasing.release(self.store, ships, self.person.name, note, files, as_previewed)
 
     def releases(self) -> pd.DataFrame:
@@ -678,8 +734,13 @@ class Workspace:
         """
         self.review().revert(venue_id, int(to), comment)
 
+    def _model(self, run: RunId = None) -> ModelInUse:
+        if run is None:
+            return ModelInUse.of(self.store, self.settings.for_training())
+        return ModelInUse.of_run(self.run(run))
+
     def _shipping(
-        self, run: Run, scheduler: str | None = None, progress: Progress = no_progress
+        self, model: ModelInUse, scheduler: str | None = None, progress: Progress = no_progress
     ) -> Shipping:
-        folder = applying.apply_run(self.store, run, SHIPPED, scheduler, progress)
-        return Shipping(self.store, run, folder, HoldRule.of(self.settings))
+        folder = applying.apply_model(self.store, model, SHIPPED, scheduler, progress)
+        return Shipping(self.store, model, folder, HoldRule.of(self.settings))

@@ -26,6 +26,17 @@ def test_intervals_cover_the_truth_when_venues_fail_by_the_block():
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.04)
 
 
+@pytest.mark.parametrize(
+    ("venues", "gain", "loss"), [(50, 0.03, 0), (50, 0.04, 0.02), (200, 0.01, 0)]
+)
+def test_paired_intervals_cover_the_truth_when_few_venues_differ(venues, gain, loss):
+    rng, groups = np.random.default_rng(0), pd.Series(np.arange(venues) // 2)
+    samples = rng.choice([1.0, -1.0, 0.0], (200, venues), p=[gain, loss, 1 - gain - loss])
+    low, high = np.transpose([difference_interval(pd.Series(row), groups) for row in samples])
+    assert np.mean((low <= gain - loss) & (gain - loss <= high)) >= 0.93
+    assert (high - low).min() > 0
+
+
 def test_slices_come_worst_first_with_their_counts():
     scored = pd.DataFrame(
         {"accurate": [True, True, False, True, False], "better": False, "worse": False}

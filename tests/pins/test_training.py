@@ -74,7 +74,7 @@ def test_the_same_data_and_seed_give_the_same_run_whatever_the_order_and_dialect
     pd.testing.assert_frame_equal(other.run().scored, trained.run().scored, check_exact=True)
 
 
-@pytest.mark.parametrize("folds", [None, 3])
+@pytest.mark.parametrize("folds", [0, 3])
 def test_held_out_labels_change_no_evaluated_pin_and_no_choice(labelled, folds):
     labelled.train(folds=folds)
     first = labelled.run()
@@ -103,16 +103,15 @@ def test_bare_check_ins_are_enough_and_venues_without_any_still_count(workspace)
     town.add(workspace, "labels", town.labels())
     report = workspace.train(folds=2)
     assert report.methods["median"].accuracy == report.ceiling == 31 / 32
-    assert workspace.apply().set_index("venue_id").reason["v00"] == "no check-ins"
+    assert workspace.apply(method="median").set_index("venue_id").reason["v00"] == "no check-ins"
 
 
-def test_too_few_labels_says_how_many_more(unlabelled):
-    with pytest.raises(WorkbenchError, match="Label 20 more"):
-        unlabelled.train()
-    town.add(unlabelled, "labels", town.labels(town.IDS[:13]))
-    with pytest.raises(WorkbenchError, match=r"Label 7 more\."):
-        unlabelled.train()
-    assert unlabelled.runs().empty
+def test_small_sets_get_folds_by_default_and_the_report_says_how_many_labels_to_add(labelled):
+    report = labelled.train(trees=2)
+    assert (report.methods["shipped"].venues, len(report.fold_methods)) == (30, 5)
+    low, high = report.methods["shipped"].intervals["accuracy"]
+    assert [report.labels_needed(width) for width in (1, (high - low) / 2)] == [0, 90]
+    assert labelled.runs().settings["1"] == "trees = 2, folds = 5"
 
 
 def test_a_public_set_with_the_venues_own_position_on_every_row_reports_no_success(workspace):

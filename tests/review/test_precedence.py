@@ -84,7 +84,7 @@ def test_a_rejection_holds_when_the_pin_shifts_and_a_different_move_is_held(cata
     assert shipped.loc["u02", columns].tolist() == [0, "held for review", "That is the car park"]
 
     catalogue.review().accept("u02")
-    assert distance_m(pins(catalogue).loc["u02"], centre("u02", 60)) < 5
+    assert pins(catalogue).lon["u02"] == shipped.proposed_lon["u02"]
 
 
 def test_a_move_under_5_m_ships_only_if_it_crosses_a_street(catalogue):

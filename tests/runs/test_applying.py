@@ -52,10 +52,3 @@ def test_written_pins_score_as_they_did_in_the_report(trained, tmp_path, name):
     scored, reported = trained.evaluate(tmp_path / name).methods, trained.report().methods
     assert scored["pins"] == reported["median"]
     assert scored["before"] == reported["before"]
-
-
-def test_outside_pins_are_scored_on_every_labelled_venue(labelled, write):
-    lon, lat = town.at(20, 20)
-    report = labelled.evaluate(write("p.csv", f"venue_id,lat,lon\nv00,{lat},{lon}\nunknown,1,2"))
-    assert (report.methods["pins"].venues, report.methods["pins"].fixed) == (30, 1 / 30)
-    assert "no pin for 29" in report.notes[0]

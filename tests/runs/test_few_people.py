@@ -33,8 +33,18 @@ def test_a_position_of_few_people_ships_only_near_an_imported_pin(catalogue, met
 
     shipped = pins(catalogue, method=method)
     assert shipped.loc[["flat", "nameless"]].filter(regex="lat|lon").isna().all(axis=None)
-    assert shipped.loc["far", ["lat", "reason"]].tolist() == [far.lat[0], "fewer than 3 users"]
+    assert (shipped.lat["far"], shipped.reason["flat"]) == (far.lat[0], "fewer than 3 users")
     assert distance_m(shipped.loc["near"], HOME) < 5
+
+
+def test_a_providers_pin_or_an_address_makes_a_position_public(catalogue):
+    town.add(catalogue, "checkins", pd.concat(map(at_home, ["provided", "addressed"])))
+    town.add(catalogue, "pins", pin_at("provided", 2000, 2050), source="other")
+    town.add(catalogue, "venues", pd.DataFrame({"venue_id": ["addressed"], "address": "1 Elm St"}))
+    town.add(
+        catalogue, "addresses", pin_at("", 2000, 2050).assign(housenumber="1", street="Elm St")
+    )
+    assert pins(catalogue, method="median").lat[["provided", "addressed"]].notna().all()
 
 
 def test_without_user_ids_the_rule_does_not_apply(workspace):

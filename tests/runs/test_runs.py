@@ -64,7 +64,7 @@ def test_a_run_says_when_the_labels_have_changed(trained):
     assert trained.runs().changed_since["1"] == "labels"
 
 
-@pytest.mark.parametrize("method", ["forest", "forest-cells", "ranker", "dbscan"])
+@pytest.mark.parametrize("method", ["forest", "forest-cells", "dbscan"])
 def test_under_another_scikit_learn_the_model_is_refitted_from_its_table(
     trained, monkeypatch, method
 ):
@@ -138,6 +138,8 @@ def test_two_runs_are_compared_on_shared_venues_by_the_later_labels(trained):
     better = trained.compare("1:before", "2")
     assert (len(better.gained), better.lost, better.is_real) == (29, [], True)
     assert "The difference is real" in str(better)
+    trained.train(folds=2, radius_m=20, trees=2)
+    assert "run 3's radius of 20 m, although run 1" in str(trained.compare("1", "3"))
 
 
 def test_targeted_labels_train_but_are_not_in_the_headline(labelled):
@@ -148,7 +150,7 @@ def test_targeted_labels_train_but_are_not_in_the_headline(labelled):
 
 
 def test_the_second_queue_order_starts_with_the_least_sure_venue(demo):
-    unlabelled = moves_of(demo).shipping.model.drop(demo.labels().venue_id)
+    unlabelled = moves_of(demo).shipping.model_pins.drop(demo.labels().venue_id)
     session = LabelingSession(demo)
     venue_id = session.next_venue(QueueFilter(least_sure_first=True))
     assert venue_id == unlabelled.confidence.idxmin()

@@ -9,7 +9,7 @@ from typer import Option
 from workbench.cli.root import Delta, app, open_workspace, print_message, write_output
 
 export = typer.Typer(
-    help="Write labels, training tables, flagged check-ins or a release to a file.",
+    help="Write labels, training tables, flagged check-ins, a release or a model to a file.",
     no_args_is_help=True,
 )
 app.add_typer(export, name="export")
@@ -48,3 +48,14 @@ def release(context: typer.Context, number: int, file: Path, delta: Delta = None
     print_message(
         f"Wrote release {number} to {file}{f', and its delta to {delta}' if delta else ''}."
     )
+
+
+@export.command()
+def model(
+    context: typer.Context,
+    file: Path,
+    run: Annotated[str | None, Option(help="Export this run.  [default: the one in use]")] = None,
+) -> None:
+    """Write the pin model as one file, for another workspace or a production job."""
+    open_workspace(context).export_model(file, run)
+    print_message(f"Wrote the model to {file}.")

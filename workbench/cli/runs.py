@@ -1,6 +1,7 @@
 """Commands that train, evaluate and apply."""
 
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -35,7 +36,11 @@ def sweep(context: typer.Context, output: Output) -> None:
 def train(
     context: typer.Context,
     folds: Annotated[
-        int | None, Option(help="Evaluate on every label, by holding out this many folds in turn.")
+        int | None,
+        Option(
+            help="Hold out this many folds in turn; with 0, just the test split.  "
+            "[default: 5 under 2,000 labels]"
+        ),
     ] = None,
     seed: Annotated[int | None, Option(help="Seed the folds and the methods with this.")] = None,
     since: Annotated[
@@ -84,6 +89,10 @@ def report(
     as_json: Json = False,
     html: Annotated[Path | None, Option(help="Write one self-contained page instead.")] = None,
     by: Annotated[str | None, Option(help="Slice by category, chain, country and so on.")] = None,
+    interval_width: Annotated[
+        float | None,
+        Option(help="Say how many more labels would narrow the 95% interval to this many points."),
+    ] = None,
 ) -> None:
     """Print a stored run's report."""
     from workbench.cli import terminal
@@ -92,6 +101,12 @@ def report(
     if html:
         workspace.export_report(html, run)
         print_message(f"Wrote {html}.")
+    elif interval_width is not None:
+        needed = workspace.report(run).labels_needed(interval_width / 100)
+        typer.echo(
+            f"About {needed:,} more randomly picked labels in the evaluation would narrow the "
+            f"interval of the shipped pins' accuracy to {interval_width:g} points."
+        )
     elif by:
         terminal.print_shares(workspace.slices(by, run=run), as_json=as_json)
         print_message(*workspace.report(run).notes)
@@ -112,17 +127,17 @@ def compare(context: typer.Context, first: str, second: str, as_json: Json = Fal
 @app.command()
 def evaluate(
     context: typer.Context,
-    pins_file: Path,
+    files: Annotated[list[Path] | None, Argument(help="[default: the imported providers]")] = None,
     as_json: Json = False,
     columns: Columns = None,
     encoding: Encoding = "utf-8",
     crs: Crs = None,
 ) -> None:
-    """Score anyone's venue_id, lat, lon against the labels."""
+    """Score anyone's venue_id, lat, lon against the labels, and compare the files in pairs."""
     from workbench.cli import terminal
 
     scored = open_workspace(context).evaluate(
-        pins_file, columns=column_mapping(columns), encoding=encoding, crs=crs
+        *files or [], columns=column_mapping(columns), encoding=encoding, crs=crs
     )
     terminal.print_report(scored, as_json=as_json)
 
@@ -174,7 +189,6 @@ def apply(
     from workbench.cli import terminal
 
     workspace = open_workspace(context)
-    run = run or workspace.run_in_use().id
     with terminal.progress_bar() as progress:
         write_output(
             output,
@@ -182,10 +196,36 @@ def apply(
                 method=method, run=run, only=only, scheduler=scheduler, progress=progress
             ),
         )
-    print_message(f"The pins are from run {run}.", *workspace.notes_on_pins(run))
+    source = f"run {run}" if run else workspace.model_in_use()
+    print_message(f"The pins are from {source}.", *workspace.notes_on_pins(run))
     releases = workspace.releases()
     for number in releases.index[releases.run == run][:1]:
         print_message(
             f"They are for today's data. What run {run} last shipped is kept as it was: "
             f"workbench export release {number} FILE"
         )
+
+
+@app.command()
+def audit(
+    context: typer.Context,
+    output: Annotated[Path | None, Option(help="Write a row per venue to this file.")] = None,
+    html: Annotated[Path | None, Option(help="Write one self-contained page to this file.")] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """List the live pins by their chance of being wrong, with a better pin. It needs no labels."""
+    from workbench.cli import terminal
+    from workbench.review.auditing import summarise
+
+    if not (output or html):
+        raise WorkbenchError("Name the file to write, with --output or --html.")
+    workspace = open_workspace(context)
+    with terminal.progress_bar() as progress:
+        compute = cache(partial(workspace.audit, scheduler=scheduler, progress=progress))
+        if output:
+            write_output(output, compute)
+        typer.echo(summarise(compute()))
+    if html:
+        workspace.export_audit(html)
+        print_message(f"Wrote {html}.")
+    print_message(*workspace.notes_on_pins())

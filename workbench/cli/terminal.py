@@ -53,7 +53,10 @@ def print_report(report: "Report", *, as_json: bool = False) -> None:
         return
     print(f"Run {report.run}: {report.scope}" if report.run else report.scope, end="\n\n")
     table = report.formatted_table()
-    print_table(table.rename(columns=lambda heading: heading.replace(" ", "\n", 1)).reset_index())
+    if len(table):
+        print_table(
+            table.rename(columns=lambda heading: heading.replace(" ", "\n", 1)).reset_index()
+        )
     print()
     for sentence in report.remarks():
         print(sentence)

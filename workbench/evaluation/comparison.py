@@ -20,6 +20,8 @@ class Comparison(BaseModel):
     gained: list[str]
     """Venues where only the second is accurate."""
     lost: list[str]
+    notes: list[str] = []
+    """What must be said beside the figures."""
 
     @classmethod
     def of(cls, accurate: pd.DataFrame, groups: pd.Series) -> Self:
@@ -49,4 +51,4 @@ class Comparison(BaseModel):
         return (
             f"On {self.venues:,} venues, {self.second} against {self.first}: {self.points()}; "
             f"{len(self.gained):,} gained and {len(self.lost):,} lost. {verdict}"
-        )
+        ) + "".join(f" {note}" for note in self.notes)

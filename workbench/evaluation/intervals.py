@@ -27,9 +27,16 @@ def share_interval(hits: pd.Series, groups: pd.Series) -> Interval:
 
 
 def difference_interval(differences: pd.Series, groups: pd.Series) -> Interval:
-    """The interval for the mean of paired differences between -1 and 1."""
-    mean, reach = differences.mean(), _critical(groups) * standard_error(differences, groups)
-    return float(max(mean - reach, -1)), float(min(mean + reach, 1))
+    """The interval for the mean of paired differences of -1, 0 and 1.
+
+    A few differences say little of how many there could be. So one imagined gain and one imagined
+    loss are added, as Bonett and Price do for paired proportions.
+    """
+    padded = pd.Series([*differences, -1.0, 1.0])
+    padded_groups = pd.Series([*pd.factorize(groups)[0], -1, -2])
+    reach = _critical(padded_groups) * standard_error(padded, padded_groups)
+    low, high = padded.mean() - reach, padded.mean() + reach
+    return float(np.clip(low, -1, differences.mean())), float(np.clip(high, differences.mean(), 1))
 
 
 def _critical(groups: pd.Series) -> float:

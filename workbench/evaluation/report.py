@@ -53,6 +53,19 @@ class Figures(BaseModel):
         )
 
 
+class DistanceFigures(BaseModel):
+    """What can be said of pins whose labels have no block."""
+
+    venues: int
+    within_radius: float
+    median_m: float | None
+
+    @classmethod
+    def of(cls, scored: pd.DataFrame) -> "DistanceFigures":
+        median_m = scored.distance_m.median() if scored.distance_m.count() else None
+        return cls(venues=len(scored), within_radius=scored.within_radius.mean(), median_m=median_m)
+
+
 class Report(BaseModel):
     """The figures of a run or of a file of pins. `report --json` prints the same fields."""
 
@@ -69,6 +82,16 @@ class Report(BaseModel):
     ceiling: float | None = None
     """The share of venues with any accurate grid cell: the best that choosing a cell could do."""
     against_median: Comparison | None = None
+    fold_methods: list[str] = []
+    """The method that each fold chose, on validation, for its shipped pins."""
+    confidence: float | None = None
+    """The mean confidence of the shipped pins, to hold against their accuracy."""
+    coverage: dict[str, float] = {}
+    """For files and providers: the share of the labelled venues that each has a pin for."""
+    comparisons: list[Comparison] = []
+    """For files and providers: each pair of them, on the venues that both cover."""
+    without_block: dict[str, DistanceFigures] = {}
+    """The figures on the point labels that have no block, which count in no other."""
     held: int = 0
     """How many of the shipped moves would wait for a reviewer. They are scored as accepted."""
     withheld: int = 0
@@ -84,15 +107,49 @@ class Report(BaseModel):
         return self.findings() + self.notes
 
     def findings(self) -> list[str]:
+        """What the figures say, in sentences."""
+        findings = [*self._run_findings(), *map(str, self.comparisons)]
+        for name, figures in self.without_block.items():
+            median = (
+                ""
+                if figures.median_m is None
+                else f", and the median is {figures.median_m:.1f} m off"
+            )
+            findings.append(
+                f"On {figures.venues:,} point labels without a block, {figures.within_radius:.1%} "
+                f"of {name} are within {self.radius_m:g} m{median}."
+            )
+        return findings
+
+    def labels_needed(self, width: float) -> int:
+        """Estimate how many more evaluated labels would narrow the shipped pins' 95% interval.
+
+        Parameters
+        ----------
+        width
+            From one end of the interval to the other, as a share: 0.05 is five points.
+        """
+        if not width > 0:
+            raise WorkbenchError("The width of an interval must be over 0.")
+        shipped = self.methods["shipped"]
+        low, high = shipped.intervals["accuracy"]
+        return max(math.ceil(shipped.venues * (((high - low) / width) ** 2 - 1)), 0)
+
+    def _run_findings(self) -> list[str]:
         if self.ceiling is None:
             return []
-        margin = f" by over {self.threshold:.0%}" if self.threshold else ""
+        margin = f", if better is likelier than worse by over {self.threshold:.0%}"
         findings = [
-            f"Default method: {self.default_method}, moving a pin when better is likelier than "
-            f"worse{margin}.",
             str(self.against_median),
-            f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell.",
+            f"The shipped pins come from {self.default_method}, where a move is worth its risk"
+            f"{margin if self.threshold else ''}.",
         ]
+        if self.fold_methods:
+            chosen = ", ".join(self.fold_methods)
+            findings.append(f"On validation, the held-out folds chose in turn: {chosen}.")
+        if self.confidence is not None:
+            findings.append(f"The shipped pins' mean confidence is {self.confidence:.1%}.")
+        findings.append(f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell.")
         if self.held:
             findings.append(
                 f"Long or doubtful moves, which would be held for review: {self.held:,}. The "
@@ -116,6 +173,8 @@ class Report(BaseModel):
 
     def formatted_table(self) -> pd.DataFrame:
         """The table as the terminal, the app and the HTML report show it."""
+        if not self.methods:
+            return pd.DataFrame().rename_axis("Method")
         table = self.table()
         cells = {
             heading: table[name].map(
@@ -128,6 +187,9 @@ class Report(BaseModel):
             for low, high in zip(table.low, table.high, strict=True)
         ]
         cells = {"Accurate": cells.pop("Accurate"), "95% interval": interval, **cells}
+        if self.coverage:
+            coverage = pd.Series(self.coverage)[table.index].map("{:.1%}".format)
+            cells = {"Coverage": coverage, **cells}
         return pd.DataFrame(cells).rename_axis("Method")
 
     def misses(self, min_accuracy: float | None, max_worse: float | None) -> list[str]:

@@ -1,6 +1,6 @@
 """What a pin method gets to see, and what it may learn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,7 +15,10 @@ from workbench.evaluation.rule import Verdicts, judge
 from workbench.pins.dbscan import sweep_venues
 from workbench.settings import TrainSettings
 from workbench.storage.basemap import BaseMap
+from workbench.storage.catalogue_pins import CataloguePins
+from workbench.storage.provider_pins import ProviderPins
 
+Item = TypeVar("Item")
 PerVenue = TypeVar("PerVenue", np.ndarray, pd.DataFrame)
 
 
@@ -35,6 +38,10 @@ class Batch:
     """The settings of the run."""
     has_user_ids: bool = False
     """Whether any check-in of the whole workspace has a user id."""
+    provider_pins: ProviderPins = field(default_factory=lambda: ProviderPins([]))
+    """Its `read(venue_ids)` gives providers' pins: `venue_id`, `provider`, `lat` and `lon`."""
+    catalogue: CataloguePins = field(default_factory=CataloguePins)
+    """The imported pins of all the workspace's venues, for finding neighbours."""
     _part_of: tuple["Batch", Ints] | None = None
     _derived: dict[Any, Any] = field(default_factory=dict)
 
@@ -56,6 +63,15 @@ class Batch:
                 self._derived[compute] = compute(self)
         result: PerVenue = self._derived[compute]
         return result
+
+    def reuse(self, produce: Callable[["Batch"], Iterator[Item]]) -> Iterable[Item]:
+        # A fold is asked again by every model. Any other batch is asked once, and may be large.
+        if not self._part_of:
+            return produce(self)
+        if produce not in self._derived:
+            self._derived[produce] = list(produce(self))
+        items: list[Item] = self._derived[produce]
+        return items
 
     def take(self, rows: Ints) -> "Batch":
         """Make a batch of the venues with these row numbers."""

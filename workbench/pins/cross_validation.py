@@ -11,18 +11,18 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from workbench.errors import WorkbenchError
 from workbench.evaluation import splits
 from workbench.evaluation.rule import score
 from workbench.pins.batch import Batch, GroundTruth
 from workbench.pins.folds import FoldPlan, Folds, Round, plan_folds, validation_rounds
-from workbench.pins.methods import PinMethod, known_methods
+from workbench.pins.methods import PinMethod, is_built_in, known_methods
+from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import SHIPPED, Choices, Model, Proposal, fit_method
-from workbench.pins.selection import Validation, choose
+from workbench.pins.selection import SIMPLE, Validation, choose
 from workbench.workers import Progress, run_on_cores, subprogress
 
-MIN_LABELS = 20
-MIN_GROUPS = 4
+_LABELS_TO_CHOOSE = 20
+"""With fewer labels than this, validation cannot tell methods apart, and the ranker ships."""
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 
 
@@ -38,19 +38,9 @@ class Trained:
     curve: pd.DataFrame
     """Whether each held-out venue is accurate (a row), by the number of training labels."""
     curve_method: str
-    """The default method if it learns, or else the one that did best on validation and does."""
-
-
-def check_enough(labels: int, groups: int, folds: int | None) -> None:
-    needed_groups = max(MIN_GROUPS, folds or 0)
-    if labels < MIN_LABELS or groups < needed_groups:
-        more_groups = max(needed_groups - groups, 0)
-        where = f", in at least {more_groups} new blocks" if more_groups else ""
-        raise WorkbenchError(
-            f"Training needs {MIN_LABELS} labelled venues in {needed_groups} street blocks, and "
-            f"there are {labels} in {groups}. Label {max(MIN_LABELS - labels, more_groups)} "
-            f"more{where}."
-        )
+    """The default method if it learns, or else the ranker."""
+    round_choices: list[Choices]
+    """What each test round chose for its held-out venues."""
 
 
 def train(truth: GroundTruth, progress: Progress) -> Trained:
@@ -61,17 +51,16 @@ def train(truth: GroundTruth, progress: Progress) -> Trained:
     trainer.fit_all()
 
     progress(0.8, "Scoring the held-out venues")
-    scored = pd.concat(map(trainer.evaluate, plan.test_rounds))
-    choices = trainer.choices(plan.selection_folds)
-    validations = trainer.validate(plan.selection_folds)
-    trade_off = validations[choices.default].trade_off(choices.gates[choices.default])
-    learner = max(
-        (name for name, table in trainer.examples.items() if len(table)),
-        key=lambda name: (name == choices.default, validations[name].scored.accurate.mean()),
-    )
+    round_choices = [trainer.choose_within(test) for test in plan.test_rounds]
+    scored = pd.concat(map(trainer.evaluate, plan.test_rounds, round_choices))
+    validations = trainer.validate(plan.selection_folds, list(trainer.examples))
+    choices = trainer.choose(validations)
+    trade_off = validations[choices.default].trade_off()
+    learner = choices.default if len(trainer.examples[choices.default]) else Ranker.name
     curve = trainer.learning_curve(learner, scored[scored.method == learner])
-    model = Model(trainer.fitted[plan.all_folds], choices)
-    return Trained(model, trainer.examples, scored, trade_off, curve, learner)
+    fitted = trainer.fitted[plan.all_folds]
+    model = Model({name: fitted[name] for name in trainer.examples}, choices)
+    return Trained(model, trainer.examples, scored, trade_off, curve, learner, round_choices)
 
 
 class _Trainer:
@@ -88,16 +77,20 @@ class _Trainer:
         progress(0.1, "Sweeping the grid")
         self._classes = known_methods()
         self.examples = {n: cls.examples(truth.batch, truth) for n, cls in self._classes.items()}
+        self._contenders = [Ranker.name]
+        """The methods that may ship: the ranker, the plain median and the users' own."""
+        if len(self._labels) >= _LABELS_TO_CHOOSE:
+            self._contenders += [SIMPLE, *(name for name in self._classes if not is_built_in(name))]
         self.fitted: dict[Folds, dict[str, PinMethod]] = {}
         self._proposals: dict[tuple[str, Folds | None, str], tuple[Proposal, pd.DataFrame]] = {}
-        self._choices: dict[Folds, Choices] = {}
 
     def fit_all(self) -> None:
-        """Fit every method for the test rounds, for their validation and for the final model."""
+        """Fit every method for the test rounds and the final model, and the contenders for more."""
         plan = self._plan
-        validated = {plan.selection_folds, *(test.training for test in plan.test_rounds)}
-        inner = {inner.training for folds in validated for inner in validation_rounds(folds)}
-        fits = list(product(sorted({plan.all_folds} | validated | inner), self._classes))
+        tested = [test.training for test in plan.test_rounds]
+        final = [plan.all_folds, *(r.training for r in validation_rounds(plan.selection_folds))]
+        inner = [r.training for training in tested for r in validation_rounds(training)]
+        fits = sorted({*product(tested + final, self._classes), *product(inner, self._contenders)})
         methods = run_on_cores(
             self._fit,
             [(name, plan.venues_in(folds)) for folds, name in fits],
@@ -106,33 +99,35 @@ class _Trainer:
         for (folds, name), method in zip(fits, methods, strict=True):
             self.fitted.setdefault(folds, {})[name] = method
 
-    def validate(self, folds: Folds) -> dict[str, Validation]:
-        """Each method's pins for these folds, each fold's from a fit on the others."""
+    def validate(self, folds: Folds, names: list[str]) -> dict[str, Validation]:
+        """Some methods' pins for these folds, each fold's from a fit on the others."""
         validations, rounds = {}, validation_rounds(folds)
-        for name in self._classes:
+        for name in names:
             results = [self._propose(name, inner.training, *inner.held_out) for inner in rounds]
-            evidence = pd.concat(proposal.evidence for proposal, _ in results)
-            validations[name] = Validation(pd.concat(scored for _, scored in results), evidence)
+            scored = pd.concat(scored for _, scored in results) if results else pd.DataFrame()
+            validations[name] = Validation([proposal for proposal, _ in results], scored)
         return validations
 
-    def choices(self, folds: Folds) -> Choices:
-        """The default method, gates and threshold that validation on these folds chooses."""
-        if folds not in self._choices:
-            self._choices[folds] = choose(
-                self.validate(folds), self._labels.group, self._settings.threshold
-            )
-        return self._choices[folds]
+    def choose(self, validations: dict[str, Validation]) -> Choices:
+        groups, threshold = self._labels.group, self._settings.threshold
+        return choose(validations, self._contenders, groups, threshold)
 
-    def evaluate(self, test: Round) -> pd.DataFrame:
+    def choose_within(self, test: Round) -> Choices:
+        """Choose the default method and its threshold from a round's training folds alone."""
+        return self.choose(self.validate(test.training, self._contenders))
+
+    def evaluate(self, test: Round, choices: Choices) -> pd.DataFrame:
         """Score the before pins, every method's and the shipped ones on the held-out folds."""
-        choices, tables = self.choices(test.training), []
+        tables = []
         for fold in test.held_out:
             batch = self._batches[fold]
-            proposals = {n: self._propose(n, test.training, fold)[0] for n in choices.gates}
+            proposals = {
+                name: self._propose(name, test.training, fold)[0] for name in self._classes
+            }
             pins = {"before": batch.before}
-            pins |= {name: proposals[name].ungated(gate) for name, gate in choices.gates.items()}
+            pins |= {name: proposals[name].ungated(choices.gates.get(name)) for name in proposals}
             gate = choices.gates[choices.default]
-            pins[SHIPPED] = proposals[choices.default].gated(gate, choices.threshold, batch.before)
+            pins[SHIPPED] = proposals[choices.default].gated(gate, choices.threshold)
             tables += [self._score(batch, pins[name]).assign(method=name) for name in pins]
         return pd.concat(tables)
 

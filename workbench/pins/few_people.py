@@ -11,6 +11,8 @@ from workbench import geo
 from workbench.arrays import Bools, Floats
 from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch
+from workbench.pins.evidence import gather_evidence
+from workbench.pins.location.witnesses import public_positions
 
 MIN_USERS = 3
 FEW_USERS = f"fewer than {MIN_USERS} users"
@@ -20,20 +22,32 @@ _USERS_WITHIN_M = 50
 _NEAR_PUBLIC_PIN_M = 100
 
 
-def is_withheld(batch: Batch, pins: pd.DataFrame, min_users: int = MIN_USERS) -> Bools:
-    """Whether each pin rests on too few people, and is not near the venue's imported pin.
+def rests_on_few_people(
+    checkins: CheckIns, pins: pd.DataFrame, min_users: int = MIN_USERS
+) -> Bools:
+    """Whether each venue's pin rests on some people, but on fewer than `min_users`.
 
     A pin rests on the users who checked in near it, so that one regular's home cannot outvote the
     rest. A pin with nobody near it is an average, and rests on all the venue's users.
     """
-    checkins, venues = batch.checkins, batch.venues
-    if not batch.has_user_ids:
-        return np.zeros(len(batch), bool)
     to_pin_m = checkins.distance_m(geo.to_metres(pins.lat, pins.lon, *checkins.median))
     nearby = count_people(checkins, to_pin_m <= _USERS_WITHIN_M)
     people = np.where(nearby > 0, nearby, count_people(checkins, np.ones(len(to_pin_m), bool)))
-    is_public = geo.distance_m(venues.lat, venues.lon, pins.lat, pins.lon) <= _NEAR_PUBLIC_PIN_M
-    withheld: Bools = pins.lat.notna().to_numpy() & (people < min_users) & ~is_public
+    is_few: Bools = pins.lat.notna().to_numpy() & (people > 0) & (people < min_users)
+    return is_few
+
+
+def is_withheld(batch: Batch, pins: pd.DataFrame) -> Bools:
+    """Whether each pin rests on too few people, and is near no public position of its venue."""
+    if not batch.has_user_ids:
+        return np.zeros(len(batch), bool)
+    venues, withheld = batch.venues, rests_on_few_people(batch.checkins, pins)
+    withheld &= ~(geo.distance_m(venues.lat, venues.lon, pins.lat, pins.lon) <= _NEAR_PUBLIC_PIN_M)
+    if (rows := np.flatnonzero(withheld)).size:
+        public = public_positions(gather_evidence(batch.take(rows)))
+        lat, lon = (pins[axis].to_numpy()[rows, None] for axis in ("lat", "lon"))
+        apart_m = geo.distance_m(public[..., 0], public[..., 1], lat, lon)
+        withheld[rows] = ~(apart_m <= _NEAR_PUBLIC_PIN_M).any(axis=1)
     return withheld
 
 

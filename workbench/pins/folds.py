@@ -45,9 +45,12 @@ def plan_folds(labels: pd.DataFrame, fold_count: int | None, seed: int) -> FoldP
     # Validation needs two folds beside the held-out ones, so two halves are cut into quarters.
     folds = tuple(f"fold {n + 1}" for n in range(fold_count if fold_count > 2 else 4))
     fold_of_venue = np.array(folds)[splits.assign_groups(labels.group, [1] * len(folds), seed)]
-    rounds = [_holding_out(folds, folds[n::fold_count]) for n in range(fold_count)]
+    turns = [folds[n::fold_count] for n in range(fold_count)]
+    filled = tuple(fold for fold in folds if fold in fold_of_venue)  # there may be few groups
+    rounds = [_holding_out(filled, tuple(f for f in turn if f in filled)) for turn in turns]
+    rounds = [test for test in rounds if test.held_out]
     # No venue is a test venue for good, so the final choices may use them all.
-    return FoldPlan(pd.Series(fold_of_venue, labels.index), folds, rounds, folds)
+    return FoldPlan(pd.Series(fold_of_venue, labels.index), filled, rounds, filled)
 
 
 def validation_rounds(folds: Folds) -> list[Round]:

@@ -14,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 
 from workbench import geo
 from workbench.pins.batch import Batch
-from workbench.pins.few_people import is_withheld
 
 _OUTCOMES = pd.DataFrame(
     [
@@ -28,7 +27,7 @@ _FIXED, _BROKEN = 0, 1
 
 
 def gate_evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
-    """What the gate knows about moves from the before pins to `pins`, and `is_withheld`."""
+    """What the gate knows about moves from the before pins to `pins`."""
     checkins, before = batch.checkins, batch.before
     to_pin_m, to_before_m = (
         checkins.distance_m(geo.to_metres(p.lat, p.lon, *checkins.median)) for p in (pins, before)
@@ -44,8 +43,7 @@ def gate_evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
         "score": score,
         "before_score": before_score,
     }
-    table = pd.DataFrame(columns, batch.venues.index).fillna(0.0)
-    return table.assign(is_withheld=is_withheld(batch, pins))
+    return pd.DataFrame(columns, batch.venues.index).fillna(0.0)
 
 
 class Gate(BaseModel):
@@ -63,7 +61,6 @@ class Gate(BaseModel):
         turned_out = pd.MultiIndex.from_arrays([was_accurate, scored.accurate, change])
         outcome = pd.MultiIndex.from_frame(_OUTCOMES).get_indexer(turned_out)
 
-        evidence = evidence.drop(columns="is_withheld")
         mean, spread = evidence.mean().fillna(0), evidence.std().where(lambda s: s > 1e-6, np.inf)
         # A fraction of an imagined case of every outcome: none is impossible for being unseen.
         imagined = len(_OUTCOMES)

@@ -20,13 +20,19 @@ class HoldRule:
     def of(cls, settings: Settings) -> "HoldRule":
         return cls(settings.hold_over_m, settings.hold_below_confidence)
 
-    def reasons(self, moved_m: pd.Series, confidence: pd.Series) -> pd.Series:
+    def reasons(
+        self, moved_m: pd.Series, confidence: pd.Series, is_well_witnessed: pd.Series
+    ) -> pd.Series:
         """Why each move is held, or NaN. A venue's first pin has no length, and is no move.
 
-        >>> moved_m = pd.Series([300, 40, 40, None])
-        >>> HoldRule(250, 0.5).reasons(moved_m, pd.Series([0.9, 0.2, 0.9, 0.2])).tolist()
-        ['long move', 'doubtful move', nan, nan]
+        A long move is not held if it is well witnessed: many independent people vouch for the new
+        pin, or the old one was only an average of the same check-ins.
+
+        >>> moved_m, confidence = pd.Series([300, 300, 40, None]), pd.Series([0.9, 0.9, 0.2, 0.2])
+        >>> HoldRule(250, 0.5).reasons(moved_m, confidence, moved_m.index == 1).tolist()
+        ['long move', nan, 'doubtful move', nan]
         """
         is_doubtful = (moved_m >= NOTICEABLE_M) & (confidence < self.below_confidence)
+        is_long = (moved_m > self.over_m) & ~is_well_witnessed
         reasons = pd.Series(np.nan, moved_m.index, dtype="str")
-        return reasons.mask(is_doubtful, "doubtful move").mask(moved_m > self.over_m, "long move")
+        return reasons.mask(is_doubtful, "doubtful move").mask(is_long, "long move")

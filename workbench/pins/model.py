@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
 from workbench.pins.batch import Batch
-from workbench.pins.few_people import FEW_USERS
+from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.gate import Gate, gate_evidence
-from workbench.pins.methods import PinMethod
+from workbench.pins.location import LocationModel
+from workbench.pins.methods import PinMethod, known_methods
+from workbench.pins.methods.ranker import Ranker
 from workbench.settings import TrainSettings
 from workbench.storage.own_output import SHIPPED as SHIPPED
 
 PROPOSED = "proposed"
+NO_CHECKINS = "no check-ins"
 
 
 class Choices(BaseModel):
@@ -22,41 +26,52 @@ class Choices(BaseModel):
 
     default: str
     threshold: float
-    gates: dict[str, Gate]
+    gates: dict[str, Gate | None]
+    """A method that rates its own pins has no gate."""
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """One method's pins, with a `reason` for each, and the evidence that its gate will want."""
+    """One method's pins for a batch, with a `reason` for each."""
 
     pins: pd.DataFrame
-    evidence: pd.DataFrame
+    batch: Batch
 
     @classmethod
-    def by(cls, method: PinMethod, batch: Batch) -> "Proposal":
+    def by(cls, method: PinMethod, batch: Batch) -> Self:
         """Where the method has no pin, the before pin stays."""
         pins, before = method.propose(batch), batch.before
         is_missing = pins.lat.isna() | pins.lon.isna()
-        reason = np.select(
-            [batch.checkins.counts == 0, is_missing], ["no check-ins", "no cluster"], PROPOSED
-        )
+        missing = np.where(batch.checkins.counts == 0, NO_CHECKINS, "no cluster")
         pins = pins.assign(
-            reason=reason,
+            reason=np.where(is_missing, missing, PROPOSED),
             lat=pins.lat.mask(is_missing, before.lat),
             lon=pins.lon.mask(is_missing, before.lon),
         )
-        return cls(pins, gate_evidence(batch, pins))
+        return cls(pins, batch)
 
-    def ungated(self, gate: Gate) -> pd.DataFrame:
-        pins = self.pins.join(gate.assess(self.evidence))
-        pins.loc[pins.reason == "no check-ins", ["confidence", "before_confidence"]] = np.nan
+    @property
+    def rates_itself(self) -> bool:
+        return "margin" in self.pins
+
+    def ungated(self, gate: Gate | None) -> pd.DataFrame:
+        """The pins with `confidence`, `before_confidence` and `margin`, if anything rates them."""
+        if self.rates_itself:
+            return self.pins
+        ratings = ["confidence", "before_confidence", "margin"]
+        if gate is None:
+            return self.pins.assign(**dict.fromkeys(ratings, np.nan))
+        pins = self.pins.assign(**gate.assess(gate_evidence(self.batch, self.pins)))
+        pins.loc[self.batch.checkins.counts == 0, ratings] = np.nan
         return pins
 
-    def gated(self, gate: Gate, threshold: float, before: pd.DataFrame) -> pd.DataFrame:
-        pins = self.ungated(gate)
+    def gated(self, gate: Gate | None, threshold: float) -> pd.DataFrame:
+        """The same, but with the before pin wherever the move is not worth making."""
+        pins, before = self.ungated(gate), self.batch.before
+        not_worth_it = np.where(self.batch.checkins.counts == 0, NO_CHECKINS, "not likely to help")
         reason = np.select(
-            [pins.reason != PROPOSED, self.evidence.is_withheld, pins.margin <= threshold],
-            [pins.reason, FEW_USERS, "not likely to help"],
+            [pins.reason != PROPOSED, is_withheld(self.batch, pins), ~(pins.margin > threshold)],
+            [pins.reason, FEW_USERS, not_worth_it],
             PROPOSED,
         )
         stays = reason != PROPOSED
@@ -73,6 +88,14 @@ class Model:
     methods: Mapping[str, PinMethod]
     choices: Choices
 
+    @classmethod
+    def without_run(cls, location_model: LocationModel, threshold: float) -> Self:
+        """The ranker with these weights, and the methods that learn nothing."""
+        simple = {name: kind() for name, kind in known_methods().items() if not kind.learns()}
+        methods = simple | {Ranker.name: Ranker(location_model)}
+        gates = dict.fromkeys(methods)
+        return cls(methods, Choices(default=Ranker.name, threshold=threshold, gates=gates))
+
     def resolve(self, method: str) -> str:
         return self.choices.default if method == SHIPPED else method
 
@@ -81,7 +104,7 @@ class Model:
         name = self.resolve(method)
         proposal, gate = Proposal.by(self.methods[name], batch), self.choices.gates[name]
         if method == SHIPPED:
-            return proposal.gated(gate, self.choices.threshold, batch.before)
+            return proposal.gated(gate, self.choices.threshold)
         return proposal.ungated(gate)
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from workbench.evaluation.intervals import standard_error
-from workbench.pins.gate import Gate
-from workbench.pins.model import PROPOSED, Choices
+from workbench.evaluation.intervals import difference_interval
+from workbench.pins.few_people import is_withheld
+from workbench.pins.gate import Gate, gate_evidence
+from workbench.pins.methods.ranker import Ranker
+from workbench.pins.model import NO_CHECKINS, PROPOSED, Choices, Proposal
 
 SIMPLE = "median"
-_CLEARLY_AHEAD = 1.645  # standard errors: one-sided, at 95%
 _THRESHOLDS = np.arange(20) / 20
 _WORTH = pd.Series({"fixed": 3, "broken": -3, "better": 1, "worse": -3, "threshold": -0.02})
 """What a share of each is worth. A higher threshold must gain more than noise would give it."""
@@ -19,21 +21,25 @@ _WORTH = pd.Series({"fixed": 3, "broken": -3, "better": 1, "worse": -3, "thresho
 
 @dataclass(frozen=True)
 class Validation:
-    """One method's pins on venues that it was not fitted on."""
+    """One method's proposals for folds that it was not fitted on, and how they scored."""
 
+    proposals: list[Proposal]
     scored: pd.DataFrame
-    evidence: pd.DataFrame
 
-    def fit_gate(self) -> Gate:
-        has_checkins = self.scored.reason != "no check-ins"
-        return Gate.fit(self.evidence[has_checkins], self.scored[has_checkins])
+    @cached_property
+    def gate(self) -> Gate | None:
+        if not self.proposals or self.proposals[0].rates_itself:
+            return None
+        evidence = pd.concat(gate_evidence(p.batch, p.pins) for p in self.proposals)
+        has_checkins = self.scored.reason != NO_CHECKINS
+        return Gate.fit(evidence[has_checkins], self.scored[has_checkins])
 
-    def trade_off(self, gate: Gate) -> pd.DataFrame:
+    def trade_off(self) -> pd.DataFrame:
         """The shares of all venues that each threshold would move, make better, worse and so on."""
-        may_move = ~self.evidence.is_withheld & (self.scored.reason == PROPOSED)
-        moves = (
-            gate.assess(self.evidence).margin.where(may_move, -1).to_numpy() > _THRESHOLDS[:, None]
+        margin = pd.concat(
+            p.ungated(self.gate).margin.mask(is_withheld(p.batch, p.pins)) for p in self.proposals
         )
+        moves = margin.where(self.scored.reason == PROPOSED).to_numpy() > _THRESHOLDS[:, None]
         outcomes = (
             self.scored[["better", "worse", "fixed", "broken"]].assign(moved=True).astype(float)
         )
@@ -42,20 +48,26 @@ class Validation:
         return table.assign(threshold=_THRESHOLDS, accuracy=before + table.fixed - table.broken)
 
 
-def choose(trials: Mapping[str, Validation], groups: pd.Series, threshold: float | None) -> Choices:
-    default = _choose_method({name: t.scored.accurate for name, t in trials.items()}, groups)
-    gates = {name: trial.fit_gate() for name, trial in trials.items()}
+def choose(
+    validations: Mapping[str, Validation],
+    contenders: list[str],
+    groups: pd.Series,
+    threshold: float | None,
+) -> Choices:
+    """The ranker ships, unless one of the `contenders` is really more accurate."""
+    default = Ranker.name
+    if len(validations[default].proposals):
+        accurate = pd.DataFrame({name: validations[name].scored.accurate for name in contenders})
+        best = accurate.mean().idxmax()
+        lead = accurate[best].astype(float) - accurate[default].astype(float)
+        default = best if difference_interval(lead, groups.loc[lead.index])[0] > 0 else default
     if threshold is None:
-        table = trials[default].trade_off(gates[default])
-        worth = table[_WORTH.index] @ _WORTH
-        harmless = worth[table.broken <= table.fixed]
-        threshold = float(table.threshold[harmless.idxmax()]) if len(harmless) else 1.0
+        threshold = _best_threshold(validations[default]) if validations[default].gate else 0.0
+    gates = {name: validation.gate for name, validation in validations.items()}
     return Choices(default=default, threshold=threshold, gates=gates)
 
 
-def _choose_method(accurate: Mapping[str, pd.Series], groups: pd.Series) -> str:
-    """The most accurate, if it is clearly ahead of the median. Few labels seldom show that."""
-    best = max(accurate, key=lambda name: accurate[name].mean())
-    lead = accurate[best].astype(float) - accurate[SIMPLE].astype(float)
-    is_clear = lead.mean() > _CLEARLY_AHEAD * standard_error(lead, groups.loc[lead.index])
-    return best if is_clear else SIMPLE
+def _best_threshold(validation: Validation) -> float:
+    table = validation.trade_off()
+    harmless = (table[_WORTH.index] @ _WORTH)[table.broken <= table.fixed]
+    return float(table.threshold[harmless.idxmax()]) if len(harmless) else 1.0

@@ -16,7 +16,6 @@ from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.dbscan import cluster_labels
 from workbench.review.moves import Moves, View, shipping_moves
 from workbench.runs.batches import BatchLoader
-from workbench.runs.fitted_methods import stored_method
 from workbench.storage import venues
 
 
@@ -35,10 +34,13 @@ class Case:
 
     @classmethod
     def of(cls, moves: Moves, view: View, venue_id: str) -> "Case":
-        store, run = moves.store, moves.run
+        store = moves.store
         venue = venues.snapshot(store, [venue_id]).venues
         shipping = moves.shipping if view == "shipping" else None
-        if venue.empty or venue_id not in (shipping.model if shipping else moves.evaluation).index:
+        if (
+            venue.empty
+            or venue_id not in (shipping.model_pins if shipping else moves.evaluation).index
+        ):
             raise WorkbenchError(f"Venue {venue_id!r} is not among the pins of this view.")
         venue = venue.join(moves.stats.reindex([venue_id]))
         if shipping:
@@ -46,9 +48,13 @@ class Case:
             move, ships = shipping_moves(settled).iloc[0], settled.iloc[0]
             label = current_labels(store, [venue_id])
         else:
-            move, ships, label = moves.evaluation.loc[venue_id], None, run.labels.loc[[venue_id]]
+            move, ships, label = (
+                moves.evaluation.loc[venue_id],
+                None,
+                moves.run.labels.loc[[venue_id]],
+            )
             venue = venue.assign(before_lat=move.before_lat, before_lon=move.before_lon)
-        batch = BatchLoader.of(store, run.record.settings).load(venue)
+        batch = BatchLoader.of(store, moves.model.settings).load(venue)
         return cls(moves, view, batch, label, move, ships)
 
     @property
@@ -91,6 +97,8 @@ class Case:
 
     def forest_cell(self) -> int | None:
         """The cell nearest to what the forest chose."""
+        if self.moves.model.run is None:
+            return None
         chosen = self.pin_of("forest").reindex(["eps_m", "min_pts"]).to_numpy(float)
         if np.isnan(chosen).any():
             return None
@@ -110,7 +118,7 @@ class Case:
             pins = self.moves.run.scored.loc[[self.venue_id]]
             return pins[pins.method == method].iloc[0]
         return (
-            stored_method(self.moves.store, self.moves.run, method)
+            self.moves.model.find_method(self.moves.store, method)
             .load()
             .methods[method]
             .propose(self.batch)

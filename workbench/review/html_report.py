@@ -13,11 +13,13 @@ from workbench.evaluation.explanations import causes, metres, sentence
 from workbench.evaluation.report import Report
 from workbench.evaluation.slices import calibration, dimensions, slice_figures, within_distance
 from workbench.pins.model import SHIPPED
+from workbench.review.auditing import count_problems, summarise
 from workbench.review.moves import evaluation_moves
 from workbench.runs.run import Run
 from workbench.storage.basemap import BaseMap
 
 _MAPS_OF_EACH = 6
+_MOST_DOUBTFUL = 100
 _MAP_PX = 240
 _FARTHEST_SHOWN_M = 400
 _SLICES = ("category", "chain", "country", "check-ins", "venue size", "venue shape")
@@ -32,12 +34,7 @@ def render(run: Run, report: Report, basemap: BaseMap) -> str:
         ids = chosen.index[:_MAPS_OF_EACH]
         return [_small_map(labels.loc[v], before.loc[v], shipped.loc[v], basemap) for v in ids]
 
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["percent"] = "{:.1%}".format
-    template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return _template("report.html").render(
         report=report,
         trained_at=run.record.at[:10],
         palette=palette,
@@ -56,6 +53,45 @@ def render(run: Run, report: Report, basemap: BaseMap) -> str:
     )
 
 
+def render_audit(audit: pd.DataFrame, notes: list[str], basemap: BaseMap) -> str:
+    """A page on an audit: its conclusion, its problems, and the most doubtful pins on maps."""
+    doubtful = audit[audit.lat.notna()][:_MOST_DOUBTFUL]
+    doubtful = doubtful.assign(
+        name=doubtful.name.fillna(doubtful.venue_id),
+        move_m=geo.distance_m(*doubtful[["lat", "lon", "suggested_lat", "suggested_lon"]].T.values),
+    )
+    maps = [
+        _map_around(
+            geo.Frame(pin.lat, pin.lon),
+            [pin.lat, pin.suggested_lat],
+            [pin.lon, pin.suggested_lon],
+            basemap,
+        )
+        | {"name": pin.name, "sentence": f"{pin.problem.capitalize()}."}
+        for pin in doubtful[: 2 * _MAPS_OF_EACH].itertuples()
+    ]
+    return _template("audit.html").render(
+        summary=summarise(audit),
+        notes=notes,
+        problems=count_problems(audit),
+        doubtful=doubtful,
+        maps=maps,
+        palette=palette,
+    )
+
+
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": "{:.1%}".format, "metres": metres}
+    return environment.get_template(name)
+
+
 def _curve(scored: pd.DataFrame) -> list[tuple[float, float]]:
     """From 0 to 1 each way: the logarithm of a distance up to 1 km, and the share within it."""
     table = within_distance(scored)
@@ -65,10 +101,19 @@ def _curve(scored: pd.DataFrame) -> list[tuple[float, float]]:
 def _small_map(
     label: pd.Series, before: pd.Series, after: pd.Series, basemap: BaseMap
 ) -> dict[str, Any]:
-    frame = geo.Frame.around(label.venue)
-    pins = np.nan_to_num(
-        geo.to_metres([before.lat, after.lat], [before.lon, after.lon], frame.lat, frame.lon)
-    )
+    shapes = {"venue": label.venue.boundary, "block": label.block.boundary}
+    lat, lon = [before.lat, after.lat], [before.lon, after.lon]
+    return _map_around(geo.Frame.around(label.venue), lat, lon, basemap, **shapes) | {
+        "name": label["name"] if isinstance(label["name"], str) else label.name,
+        "sentence": sentence(before, after),
+    }
+
+
+def _map_around(
+    frame: geo.Frame, lat: list[float], lon: list[float], basemap: BaseMap, **outlines: Any
+) -> dict[str, Any]:
+    """The pixels of a before and an after pin, and SVG paths of the streets and some outlines."""
+    pins = np.nan_to_num(geo.to_metres(lat, lon, frame.lat, frame.lon))
     reach_m = float(np.clip(1.2 * np.abs(pins).max(), 70, _FARTHEST_SHOWN_M))
 
     def pixels(xy: np.ndarray) -> np.ndarray:
@@ -84,11 +129,8 @@ def _small_map(
         )
 
     return {
-        "name": label["name"] if isinstance(label["name"], str) else label.name,
-        "sentence": sentence(before, after),
         "across": metres(2 * reach_m),
         "streets": path(basemap.streets(frame.bounds(reach_m), dividing_only=True)),
-        "venue": path(label.venue.boundary),
-        "block": path(label.block.boundary),
+        **{role: path(outlines[role]) if role in outlines else "" for role in ("venue", "block")},
         "pins": pixels(pins).tolist(),
     }

@@ -15,6 +15,7 @@ from workbench.pins.model import SHIPPED
 from workbench.review.decisions import ON_PINS
 from workbench.review.shipping import Shipping, WorkspaceState
 from workbench.runs.batches import BatchLoader
+from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.run import Run
 from workbench.runs.venue_stats import venue_stats
 from workbench.storage.store import Store
@@ -88,8 +89,8 @@ class MoveFilter:
 class Moves:
     """Reads what it needs once, and can be shared by everybody who reviews the run."""
 
-    def __init__(self, store: Store, run: Run, shipping: Shipping | None) -> None:
-        self.store, self.run, self.shipping = store, run, shipping
+    def __init__(self, store: Store, model: ModelInUse, shipping: Shipping | None) -> None:
+        self.store, self.model, self.shipping = store, model, shipping
         self._listed: tuple[WorkspaceState, pd.DataFrame] | None = None
 
     def require_shipping(self) -> Shipping:
@@ -105,13 +106,19 @@ class Moves:
             self._listed = listed = state, shipping_moves(settled)
         return listed[1]
 
+    @property
+    def run(self) -> Run:
+        if self.model.run is None:
+            raise WorkbenchError("There is no evaluation yet. Label some venues, and train.")
+        return self.model.run
+
     @cached_property
     def evaluation(self) -> pd.DataFrame:
         return evaluation_moves(self.run)
 
     @cached_property
     def stats(self) -> pd.DataFrame:
-        checkins = BatchLoader.of(self.store, self.run.record.settings).checkins
+        checkins = BatchLoader.of(self.store, self.model.settings).checkins
         return venue_stats(self.store, checkins, run_on_cores, no_step_progress)
 
 

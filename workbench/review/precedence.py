@@ -40,7 +40,7 @@ class Inputs:
     """All that decides some venues' pins. Every table is indexed by venue id."""
 
     model: pd.DataFrame
-    """A row per venue, from `workbench.runs.applying.model_pins`."""
+    """A row per venue, from `workbench.pins.placing.model_pins`."""
     live: pd.DataFrame
     """The same rows, from `workbench.storage.venue_pins.live_pins`, with `duplicate_of` too."""
     decisions: pd.DataFrame
@@ -93,7 +93,7 @@ def pins_that_ship(inputs: Inputs) -> pd.DataFrame:
         before_lon=live.lon,
         moved_m=pin_distance_m(live, pins).round(2),
         method=model.method.mask(pins.origin.isin(["label", "reviewer"]), pins.origin),
-        **model[["relocated", "name", "category", "country"]],
+        **model[["relocated", "unlike", "chance_worse", "name", "category", "country"]],
         decision=decided.decision,
         decided_by=said.author,
         decided_at=said["at"],
@@ -210,7 +210,9 @@ def _reasons_to_hold(
     is_accepted = latest.decision == "accepted"
     seen = _where(is_accepted, latest[["lat", "lon"]], kept[["lat", "lon"]])
     unseen_m = np.fmin(pin_distance_m(seen, proposal), proposal.moved_m)
-    reasons = inputs.hold_rule.reasons(unseen_m, proposal.confidence)
+    # Witnesses can outvote an imported pin, but not one that has shipped or that a reviewer chose.
+    is_well_witnessed = inputs.model.is_well_witnessed & (kept.origin == "imported") & ~is_accepted
+    reasons = inputs.hold_rule.reasons(unseen_m, proposal.confidence, is_well_witnessed)
     reasons = reasons.mask(proposal.is_relocation & ~(unseen_m <= _SAME_MOVE_M), "relocated")
     is_vouched_for = proposal.verdict.notna() & ~_inaccurate(labels, proposal, inputs.radius_m)
     reasons = reasons.mask(is_vouched_for)

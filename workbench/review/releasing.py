@@ -14,6 +14,7 @@ from workbench.evaluation.explanations import metres
 from workbench.files.atomic import atomic_write
 from workbench.files.writing import check_output, write_table
 from workbench.review.shipping import Shipping, WorkspaceState, as_export, remember
+from workbench.runs.model_in_use import ModelInUse
 from workbench.storage import releases, venue_pins
 from workbench.storage.releases import Release
 from workbench.storage.store import Store, now
@@ -25,6 +26,9 @@ class ReleasePreview:
     """What a release would change if it were made now. `str` gives it in sentences."""
 
     run: str
+    """The run's number, `built-in` or `imported`."""
+    model: str
+    """The same, in words."""
     venues: int
     changed: int
     """How many pins differ from the live pins. The next three are among them."""
@@ -38,7 +42,7 @@ class ReleasePreview:
     state: WorkspaceState
 
     def __str__(self) -> str:
-        sentences = [f"{self.changed:,} of {self.venues:,} pins change, with run {self.run}."]
+        sentences = [f"{self.changed:,} of {self.venues:,} pins change, with {self.model}."]
         if self.median_move_m and self.longest_move_m:
             sentences.append(
                 f"The median move is {metres(self.median_move_m)}, and the longest "
@@ -82,7 +86,7 @@ class ReleaseFiles:
 
 def preview(store: Store, shipping: Shipping) -> ReleasePreview:
     settled, state = shipping.current()
-    return _summarise(as_export(store, settled, shipping.run), shipping.run.id, state)
+    return _summarise(as_export(store, settled, shipping.model), shipping.model, state)
 
 
 def release(
@@ -96,8 +100,8 @@ def release(
     """Freeze what ships. If a file cannot be written, there is no release."""
     with store.exclusive("release"):
         settled, state = shipping.current()
-        pins = as_export(store, settled, shipping.run)
-        summary = _summarise(pins, shipping.run.id, state)
+        pins = as_export(store, settled, shipping.model)
+        summary = _summarise(pins, shipping.model, state)
         if as_previewed and as_previewed != summary:
             raise WorkbenchError(
                 "What ships has changed since you looked, so nothing was released. Look again."
@@ -114,7 +118,7 @@ def release(
             changed=summary.changed,
             held=summary.held,
         )
-        remember(store, shipping.run, "shipped", pins[pins.proposed_lat.notna()])
+        remember(store, shipping.model, "shipped", pins[pins.proposed_lat.notna()])
         files.write(pins.reset_index(), before_renaming=lambda: releases.add(store, frozen, pins))
     return frozen
 
@@ -141,11 +145,12 @@ def pin_before_live(store: Store, venue_id: str) -> tuple[float, float]:
     return (pins.lat.iloc[-1], pins.lon.iloc[-1]) if len(pins) else (float("nan"),) * 2
 
 
-def _summarise(pins: pd.DataFrame, run: str, state: WorkspaceState) -> ReleasePreview:
+def _summarise(pins: pd.DataFrame, model: ModelInUse, state: WorkspaceState) -> ReleasePreview:
     changed = pins[is_changed(pins)]
     moved_m = changed.moved_m.dropna()
     return ReleasePreview(
-        run=run,
+        run=model.name,
+        model=model.title,
         venues=len(pins),
         changed=len(changed),
         decided=int(changed.decision.count()),

@@ -26,7 +26,7 @@ _WORSE = (
 
 
 class ReviewSession:
-    """Decides the pins of the run in use. `Workspace.review` makes one.
+    """Decides the pins of the model in use. `Workspace.review` makes one.
 
     Every method takes a `comment`, which exports carry, and a `request`: calls with the same one
     count once, so that a message that is sent twice decides nothing twice.
@@ -72,7 +72,7 @@ class ReviewSession:
         label = current_labels(self._store, [venue_id])
         if len(label) and not settled.relocated.any():
             live = settled.assign(lat=settled.before_lat, lon=settled.before_lon)
-            radius_m = self._shipping().run.record.settings.radius_m
+            radius_m = self._shipping().model.settings.radius_m
             if score(label, live, pin, radius_m).worse.any():
                 raise WorkbenchError(_WORSE.format(venue_id))
         self._record("placed", pin, comment, request)

@@ -15,7 +15,7 @@ from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
 from workbench.review import decisions, duplicates
 from workbench.review.precedence import Inputs, pins_that_ship
-from workbench.runs.run import Run
+from workbench.runs.model_in_use import ModelInUse
 from workbench.storage import imports, own_output, releases
 from workbench.storage.basemap import BaseMap
 from workbench.storage.store import Store
@@ -41,11 +41,11 @@ class WorkspaceState(NamedTuple):
 class Shipping:
     """Follows the workspace cheaply: only venues with a new label or decision are settled again.
 
-    `model` holds the run's own pins, from the `folder` that `apply_run` filled.
+    `model_pins` holds the model's own pins, from the `folder` that `apply_model` filled.
     """
 
-    def __init__(self, store: Store, run: Run, folder: Path, hold_rule: HoldRule) -> None:
-        self.run, self.model = run, pd.read_parquet(folder).sort_index()
+    def __init__(self, store: Store, model: ModelInUse, folder: Path, hold_rule: HoldRule) -> None:
+        self.model, self.model_pins = model, pd.read_parquet(folder).sort_index()
         self._store, self._hold_rule, self._lock = store, hold_rule, Lock()
         self._state: WorkspaceState | None = None
         self._table = pd.DataFrame()
@@ -71,8 +71,8 @@ class Shipping:
 
     def export(self, only: Only | None = None) -> pd.DataFrame:
         """What `apply` gives out, sorted by venue id. The workspace will know these pins again."""
-        pins = as_export(self._store, self.current()[0], self.run)
-        remember(self._store, self.run, SHIPPED, pins)
+        pins = as_export(self._store, self.current()[0], self.model)
+        remember(self._store, self.model, SHIPPED, pins)
         if only == "accepted":
             is_decided = pins.decision.isin(decisions.BY_HAND) | (pins.decision == "accepted")
             is_stopped = pins.proposed_lat.notna() & ~pins.decision.isin(decisions.BY_HAND)
@@ -82,8 +82,7 @@ class Shipping:
     def _news(self) -> tuple[WorkspaceState, list[str] | None]:
         """The present state, and the venues that it affects since the last. None means all."""
         seen = self._state
-        with self._store.read() as db:
-            db.execute("BEGIN")
+        with self._store.consistent_read() as db:
             state = WorkspaceState(
                 revisions.last_revision(db),
                 decisions.last_act(db),
@@ -98,7 +97,7 @@ class Shipping:
         return state, news if len(news) < _MOST_TO_UPDATE else None
 
     def _settle(self, venue_ids: list[str] | None) -> pd.DataFrame:
-        store, model = self._store, self.model
+        store, model = self._store, self.model_pins
         if venue_ids is not None:
             model = model.iloc[np.setdiff1d(model.index.get_indexer(venue_ids), -1)]
 
@@ -115,7 +114,7 @@ class Shipping:
             decisions=known(decisions.read(store, decisions.ON_PINS, venue_ids)),
             labels=known(revisions.current_labels(store, venue_ids)),
             retracted_labels=known(revisions.retracted_labels(store, venue_ids)),
-            radius_m=self.run.record.settings.radius_m,
+            radius_m=self.model.settings.radius_m,
             hold_rule=self._hold_rule,
             crosses_street=self._crosses_street,
         )
@@ -135,7 +134,7 @@ class Shipping:
         return pd.Series(crosses, start.index)
 
 
-def as_export(store: Store, settled: pd.DataFrame, run: Run) -> pd.DataFrame:
+def as_export(store: Store, settled: pd.DataFrame, model: ModelInUse) -> pd.DataFrame:
     """Rows of `pins_that_ship` in the columns of an export, sorted by venue id.
 
     A venue that the latest release had a pin for, and that the workspace has lost since, gets a
@@ -152,10 +151,14 @@ def as_export(store: Store, settled: pd.DataFrame, run: Run) -> pd.DataFrame:
             )
             pins = pd.concat([pins, removed])
     no_release = pd.Series(pd.NA, pins.index, dtype="Int64")
-    return pins.assign(run=run.id, release=no_release)[EXPORT_COLUMNS].sort_index()
+    unlike = "unlike the labelled venues in its " + pins.unlike
+    unchecked = pd.Series(np.nan if model.run else "confidence unchecked", pins.index, dtype="str")
+    return pins.assign(run=model.name, release=no_release, caveat=unchecked.fillna(unlike))[
+        EXPORT_COLUMNS
+    ].sort_index()
 
 
-def export_method(store: Store, run: Run, method: str, folder: Path) -> pd.DataFrame:
+def export_method(store: Store, model: ModelInUse, method: str, folder: Path) -> pd.DataFrame:
     """A named method's own pins, which no gate, label or decision has touched.
 
     Where the method has no pin, or its pin rests on too few people, the live pin stays.
@@ -168,14 +171,14 @@ def export_method(store: Store, run: Run, method: str, folder: Path) -> pd.DataF
         before_lat=live.lat,
         before_lon=live.lon,
         moved_m=pin_distance_m(live, pins).round(2),
-        run=run.id,
+        run=model.name,
     )
-    remember(store, run, method, pins)
+    remember(store, model, method, pins)
     return pins.filter(EXPORT_COLUMNS)
 
 
-def remember(store: Store, run: Run, method: str, pins: pd.DataFrame) -> None:
+def remember(store: Store, model: ModelInUse, method: str, pins: pd.DataFrame) -> None:
     """Record an export's pins, and the proposals that it shows, as the workspace's own output."""
     proposed = pins.filter(like="proposed_").dropna().rename(columns=lambda name: name[-3:])
     tables = [pins[PIN], proposed.assign(origin="model")] if not proposed.empty else [pins[PIN]]
-    own_output.record(store, run.id, method, pd.concat(tables))
+    own_output.record(store, model.name, method, pd.concat(tables))

@@ -24,7 +24,14 @@ def compare(first: tuple[Run, str], second: tuple[Run, str]) -> Comparison:
         score(labels, table, table, radius_m).accurate for table in (p.loc[shared] for p in pins)
     ]
     names = [f"{method} of run {run.id}" for run, method in (first, second)]
-    return Comparison.of(pd.concat(verdicts, axis="columns", keys=names), labels.group)
+    paired = Comparison.of(pd.concat(verdicts, axis="columns", keys=names), labels.group)
+    for run, _ in (first, second):
+        if (other_m := run.record.settings.radius_m) != radius_m:
+            paired.notes.append(
+                f"Both are judged at run {later.id}'s radius of {radius_m:g} m, although run "
+                f"{run.id} was trained and reported at {other_m:g} m."
+            )
+    return paired
 
 
 def slices(run: Run, by: str, method: str) -> pd.DataFrame:

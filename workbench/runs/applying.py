@@ -2,7 +2,7 @@
 
 Each partition is written as a file of its own, whole or not at all, in a folder that is named after
 the data and the code. So a job that was cut short resumes where it stopped, and a finished one is
-reused. These pins know nothing of live pins, labels or decisions: `workbench.review` adds those.
+reused. These pins know nothing of labels or decisions: `workbench.review` adds those.
 """
 
 import hashlib
@@ -14,23 +14,25 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from workbench import geo
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write
 from workbench.files.reading.options import Kind
-from workbench.pins.batch import Batch
-from workbench.pins.few_people import FEW_USERS, is_withheld
-from workbench.pins.model import SHIPPED, Model
-from workbench.pins.relocation import possibly_relocated, since_relocation
-from workbench.runs import fitted_methods
+from workbench.pins.methods.ranker import Ranker
+from workbench.pins.placing import audit_pins, model_pins
 from workbench.runs.batches import BatchLoader
 from workbench.runs.feature_version import feature_version
 from workbench.runs.fitted_methods import StoredMethod
-from workbench.runs.run import Run
+from workbench.runs.model_in_use import ModelInUse, PlainMethods
 from workbench.runs.venue_stats import venue_stats
-from workbench.storage import imports, venues
+from workbench.storage import imports, releases, venues
 from workbench.storage.checkin_files import partitions
 from workbench.storage.store import Store
+from workbench.storage.venue_pins import live_pins
 from workbench.workers import Progress, executor_for, subprogress
+
+AUDIT = "_audit"
+"""In place of a method's name, this asks how likely each live pin is to be wrong."""
 
 _FINISHED = "_finished"
 
@@ -39,39 +41,42 @@ _FINISHED = "_finished"
 class ApplyTask:
     """All that a worker needs to be told, which is mostly paths."""
 
-    stored: StoredMethod
+    fitted: StoredMethod | PlainMethods
     method: str
-    """The stored method's name, or `shipped` for its gated pins."""
+    """A method's name, `shipped` for the default method's gated pins, or `AUDIT`."""
     loader: BatchLoader
 
 
-def cached_pins(store: Store, run: Run, method: str) -> Path | None:
+def cached_pins(store: Store, model: ModelInUse, method: str) -> Path | None:
     """The folder of a method's pins, if they have been computed for the data as it is now."""
-    folder = _cache_folder(store, run, method)
+    folder = _cache_folder(store, model, method)
     return folder if (folder / _FINISHED).exists() else None
 
 
-def apply_run(
-    store: Store, run: Run, method: str, scheduler: str | None, progress: Progress
+def apply_model(
+    store: Store, model: ModelInUse, method: str, scheduler: str | None, progress: Progress
 ) -> Path:
     """Compute and store a method's pins, unless they are stored, and return their folder."""
-    run.resolve(method)
+    name = Ranker.name if method == AUDIT else model.resolve(method)
+    if not venues.count(store):
+        raise WorkbenchError("The workspace has no venues yet. Import venues or check-ins first.")
     with executor_for(scheduler) as execute, store.exclusive("apply"):
-        folder = _cache_folder(store, run, method)
+        folder = _cache_folder(store, model, method)
         if (folder / _FINISHED).exists():
             return folder
         for outdated in set(folder.parent.glob("*")) - {folder}:
             shutil.rmtree(outdated)
         folder.mkdir(parents=True, exist_ok=True)
 
-        stored = fitted_methods.stored_method(store, run, method)
-        task = ApplyTask(stored, method, BatchLoader.of(store, run.record.settings))
-        all_venues = venues.snapshot(store).venues
-        if stored.load().methods[stored.name].uses_venue_stats:
+        fitted = model.find_method(store, name)
+        task = ApplyTask(fitted, method, BatchLoader.of(store, model.settings))
+        all_venues = _nearby_together(venues.snapshot(store).venues)
+        if method == AUDIT:
+            all_venues = all_venues.join(live_pins(store)[["lat", "lon"]].add_prefix("before_"))
+        if fitted.load().methods[name].uses_venue_stats:
             counting = subprogress(progress, "Counting check-ins")
-            all_venues = all_venues.join(
-                venue_stats(store, task.loader.checkins, execute, counting)
-            )
+            stats = venue_stats(store, task.loader.checkins, execute, counting)
+            all_venues = all_venues.join(stats)
         calls = [
             (task, part, folder / f"{n:06}.parquet")
             for n, part in enumerate(partitions(all_venues))
@@ -82,7 +87,7 @@ def apply_run(
             subprogress(progress, "Placing pins"),
         )
 
-        if folder != _cache_folder(store, run, method):
+        if folder != _cache_folder(store, model, method):
             raise WorkbenchError("An import landed while the pins were computed. Apply again.")
         if not all(path.exists() for *_, path in calls):
             raise WorkbenchError(f"The workers did not write to this machine's {folder}.")
@@ -91,49 +96,29 @@ def apply_run(
 
 
 def place_partition(task: ApplyTask, partition: pd.DataFrame, path: Path) -> None:
-    """Write the `model_pins` of some venues, with their `name`, `category` and `country`."""
-    if not task.stored.folder.exists():
+    """Write the pins of some venues, with their `name`, `category` and `country`."""
+    if not task.fitted.folder.exists():
         raise WorkbenchError(
-            f"A worker cannot see {task.stored.folder}. Mount the workspace there too."
+            f"A worker cannot see {task.fitted.folder}. Mount the workspace there too."
         )
-    pins = model_pins(task.stored.load(), task.loader.load(partition), task.method)
+    model, batch = task.fitted.load(), task.loader.load(partition)
+    pins = (
+        audit_pins(model, batch) if task.method == AUDIT else model_pins(model, batch, task.method)
+    )
     with atomic_write(path) as draft:
         pins.join(partition[["name", "category", "country"]]).to_parquet(draft)
 
 
-def model_pins(model: Model, batch: Batch, method: str) -> pd.DataFrame:
-    """Each venue's `lat`, `lon`, `origin`, `reason`, `method`, confidences and `relocated`.
-
-    A pin that rests on too few people is left empty. Among the shipped pins, a venue that has
-    relocated gets its new site.
-    """
-    pins, before = model.pins(batch, method), batch.before
-    is_relocated = possibly_relocated(batch.checkins)
-    if method == SHIPPED and is_relocated.any():
-        recent = since_relocation(batch.take(np.flatnonzero(is_relocated)))
-        pins.loc[is_relocated] = model.pins(recent, model.resolve(method))
-
-    # To a centimetre, except that an imported pin that stays must stay exactly.
-    stays = (pins.lat == before.lat) & (pins.lon == before.lon)
-    is_imported = stays & batch.venues.lat.notna()
-    withheld = is_withheld(batch, pins) | (pins.reason == FEW_USERS)
-    lat, lon = (pins[x].where(is_imported, pins[x].round(7)).mask(withheld) for x in ("lat", "lon"))
-    origin = np.select([is_imported, stays], ["imported", "centroid"], "model")
-    return batch.pins(
-        lat,
-        lon,
-        origin=pd.Series(origin, pins.index, dtype="str").where(lat.notna()),
-        reason=pins.reason.mask(withheld, FEW_USERS),
-        confidence=pins.confidence.mask(withheld),
-        before_confidence=pins.before_confidence,
-        method=model.resolve(method),
-        relocated=is_relocated,
-    )
+def _nearby_together(table: pd.DataFrame) -> pd.DataFrame:
+    """Partitions follow the check-ins' keys. Venues without any keep this order, by their pins."""
+    order = geo.z_order(table.lat.fillna(0), table.lon.fillna(0))
+    return table.iloc[np.argsort(order, kind="stable")]
 
 
-def _cache_folder(store: Store, run: Run, method: str) -> Path:
+def _cache_folder(store: Store, model: ModelInUse, method: str) -> Path:
     kinds = [kind for kind in get_args(Kind) if kind != "labels"]
     folders = [imports.live_imports(store, kind).folder.tolist() for kind in kinds]
-    depends_on = folders, venues.count(store), run.record.at, feature_version()
+    release = releases.latest(store) if method == AUDIT else None
+    depends_on = folders, venues.count(store), model.version, feature_version(), release
     digest = hashlib.sha256(str(depends_on).encode()).hexdigest()
-    return store.root / "cache" / "pins" / run.id / method / digest[:16]
+    return store.root / "cache" / "pins" / model.name / method / digest[:16]

@@ -12,7 +12,9 @@ from workbench.pins.batch import Batch, GroundTruth
 from workbench.settings import TrainSettings
 from workbench.storage import imports
 from workbench.storage.basemap import BaseMap
+from workbench.storage.catalogue_pins import CataloguePins
 from workbench.storage.checkin_files import CheckInFiles
+from workbench.storage.provider_pins import ProviderPins
 from workbench.storage.store import Store
 from workbench.storage.venue_pins import with_before_pins
 from workbench.storage.venues import snapshot
@@ -26,35 +28,72 @@ class BatchLoader:
     basemap: BaseMap
     settings: TrainSettings
     has_user_ids: bool
+    provider_pins: ProviderPins
+    catalogue: CataloguePins
 
     @classmethod
-    def of(cls, store: Store, settings: TrainSettings) -> Self:
-        """Make it before reading the venues, so that no stored check-in lacks its venue."""
+    def of(cls, store: Store, settings: TrainSettings, *, with_neighbours: bool = True) -> Self:
+        """Make it before reading the venues, so that no stored check-in lacks its venue.
+
+        Only the ranker needs the neighbours, which take a pass over all venues the first time.
+        """
         files = imports.stored_files(store, "checkins")
         checkins = CheckInFiles(files, settings.since, settings.until)
-        return cls(checkins, BaseMap.of(store), settings, checkins.has_user_ids())
+        catalogue = CataloguePins.of(store) if with_neighbours else CataloguePins()
+        basemap, provider_pins = BaseMap.of(store), ProviderPins.of(store)
+        return cls(checkins, basemap, settings, checkins.has_user_ids(), provider_pins, catalogue)
 
     def only_from(self, folders: set[Path]) -> Self:
-        """The same, with just the check-ins and map layers in these imports' folders."""
+        """The same, with just the evidence and map layers in these imports' folders."""
 
         def kept(files: list[Path]) -> list[Path]:
             return [file for file in files if file.parent in folders]
 
-        basemap = BaseMap(kept(self.basemap.street_files), kept(self.basemap.building_files))
-        checkins = replace(self.checkins, files=kept(self.checkins.files))
-        return replace(self, checkins=checkins, basemap=basemap)
+        return replace(
+            self,
+            checkins=replace(self.checkins, files=kept(self.checkins.files)),
+            basemap=BaseMap(**{name: kept(files) for name, files in vars(self.basemap).items()}),
+            provider_pins=ProviderPins(kept(self.provider_pins.files)),
+        )
 
     def load(self, venues: pd.DataFrame) -> Batch:
         """Read the venues' check-ins. Before pins that the table has are kept, and others added."""
         checkins = self.checkins.read(venues)
         table = with_before_pins(venues, *checkins.filtered_centroid())
         table.update(venues.filter(["before_lat", "before_lon"]))
-        return Batch(table, checkins, self.basemap, self.settings, self.has_user_ids)
+        return Batch(
+            table,
+            checkins,
+            self.basemap,
+            self.settings,
+            self.has_user_ids,
+            self.provider_pins,
+            self.catalogue,
+        )
 
 
 def load_truth(store: Store, settings: TrainSettings) -> GroundTruth:
     """The labelled venues with their check-ins and before pins, but no venue statistics."""
-    labels, loader = current_labels(store), BatchLoader.of(store, settings)
+    labels, loader = current_labels(store), BatchLoader.of(store, settings, with_neighbours=False)
     if labels.empty:
         raise WorkbenchError("No venue is labelled yet. Draw some in the app, or import labels.")
     return GroundTruth(loader.load(snapshot(store, labels.index).venues), labels)
+
+
+def has_no_evidence(batch: Batch) -> pd.Series:
+    """Whether each venue lacks check-ins, an imported pin and a provider's pin alike."""
+    venues = batch.venues
+    is_provided = venues.index.isin(batch.provider_pins.read(venues.index).venue_id)
+    return (venues.checkins == 0) & venues.lat.isna() & ~is_provided
+
+
+def unmatched_labels_note(labelled: Batch) -> list[str]:
+    """Labels under the wrong ids would otherwise pass for venues whose pins are all wrong."""
+    unmatched = labelled.venues.index[has_no_evidence(labelled)]
+    if unmatched.empty:
+        return []
+    return [
+        f"{len(unmatched):,} of the {len(labelled):,} labels, such as {unmatched[0]!r}, have an id "
+        "with no check-in and no pin, and count as inaccurate. Do the labels use the same venue "
+        "ids as the other files?"
+    ]

@@ -1,10 +1,14 @@
-"""Scoring pins that came from elsewhere, such as a geocoder."""
+"""Scoring pins that came from elsewhere, such as a geocoder, and comparing their sources."""
 
+from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 
-from workbench.evaluation.report import Figures, Report, fair_sample
+from workbench.errors import WorkbenchError
+from workbench.evaluation.comparison import Comparison
+from workbench.evaluation.report import DistanceFigures, Figures, Report, fair_sample
 from workbench.evaluation.rule import score
 from workbench.evaluation.splits import find_groups
 from workbench.files.reading.formats import open_without_workspace
@@ -12,81 +16,164 @@ from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.positions import refuse_if_swapped
 from workbench.files.reading.rows import Rows, parse_rows
 from workbench.files.reading.table import UnreadableError
-from workbench.pins.batch import GroundTruth
-from workbench.runs.run import Run, find_run
+from workbench.labeling.revisions import current_labels, labels_without_block
+from workbench.pins.placing import model_pins
+from workbench.runs.batches import BatchLoader, unmatched_labels_note
+from workbench.runs.model_in_use import ModelInUse
+from workbench.runs.run import find_run
+from workbench.settings import TrainSettings
 from workbench.storage import own_output
+from workbench.storage.own_output import Output
+from workbench.storage.provider_pins import ProviderPins
 from workbench.storage.store import Store
 from workbench.storage.venue_imports import blank_bad_pins
 from workbench.storage.venue_pins import is_same_pin
+from workbench.storage.venues import snapshot
 
 
-def evaluate_file(
-    store: Store, truth: GroundTruth, path: Path, options: ReadOptions, notes: list[str]
+@dataclass(frozen=True)
+class _PinSet:
+    """One source's pins. It has a row for each labelled venue, which is empty if it has no pin."""
+
+    pins: pd.DataFrame
+    notes: list[str]
+
+
+def evaluate(
+    store: Store, settings: TrainSettings, paths: list[Path], options: ReadOptions, notes: list[str]
 ) -> Report:
-    """Score a file's pins. A labelled venue that the file has no pin for keeps its before pin.
+    """Score each file or, without any, each imported provider, on the venues that it covers.
 
     Pins that this workspace wrote have seen the labels, so the held-out ones stand in for them.
     """
-    labels, radius_m = truth.labels.loc[fair_sample(truth.labels)], truth.batch.settings.radius_m
-    before, groups = truth.batch.before.loc[labels.index], find_groups(labels.block)
-    with open_without_workspace(path, "venues", options) as (work, table):
-        pins = _read_pins(parse_rows(work, table, "venues", options), labels.index)
-        refuse_if_swapped(pins.lat, pins.lon, before)
+    whole, points = current_labels(store), labels_without_block(store)
+    if whole.empty and points.empty:
+        raise WorkbenchError("No venue is labelled yet. Draw some in the app, or import labels.")
+    fair = fair_sample(pd.concat([whole.picked, points.picked]).to_frame())
+    loader = BatchLoader.of(store, settings, with_neighbours=False)
+    batch = loader.load(snapshot(store, fair).venues)
+    before = batch.before
 
-    if source := _find_source(store, pins, before):
-        run, method, is_own = source
-        held_out = run.held_out(method)[["lat", "lon"]]
-        pins = pins.mask(is_own | pins.lat.isna(), held_out, axis="index")
-        labels = labels.loc[labels.index.intersection(held_out.index)]
-        pins, before = pins.loc[labels.index], before.loc[labels.index]
-        note = (
-            f"{path.name} is this workspace's own output, which has seen the labels, so its own "
-            f"figures are no measure of accuracy. These are for the held-out pins ({method}) of "
-            f"run {run.id} instead."
-        )
-        notes = [*notes, note]
+    if paths:
+        sets = {
+            name: _read_file(store, settings, path, options, before)
+            for name, path in zip(_names_of(paths), paths, strict=True)
+        }
     else:
-        notes = [*notes, *_notes_on(path, pins, table.columns)]
-    scored = {"before": before, "pins": pins}
+        sets = _imported_providers(loader.provider_pins, before.index)
+    whole, points = (labels[labels.index.isin(fair)] for labels in (whole, points))
+    pins = {"before": before} | {name: pin_set.pins for name, pin_set in sets.items()}
+
+    def scored_on(labels: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """The before pins are scored on every venue, and the others where they have a pin."""
+        scored = {
+            name: score(
+                labels, before.loc[labels.index], table.loc[labels.index], settings.radius_m
+            )
+            for name, table in pins.items()
+        }
+        covered = {
+            n: s if n == "before" else s[pins[n].lat[s.index].notna()] for n, s in scored.items()
+        }
+        return {name: table for name, table in covered.items() if len(table)}
+
+    scored = scored_on(whole)
+    groups = find_groups(whole.block) if len(whole) else pd.Series()
+    shared = (
+        pd.DataFrame({name: scored[name].accurate for name in pair}).dropna()
+        for pair in combinations(scored, 2)
+    )
     return Report(
-        scope=f"{len(labels):,} labelled venues",
-        radius_m=radius_m,
-        methods={
-            name: Figures.of(score(labels, before, p, radius_m), groups)
-            for name, p in scored.items()
+        scope=f"{len(whole):,} labelled venues",
+        radius_m=settings.radius_m,
+        methods={name: Figures.of(table, groups) for name, table in scored.items()},
+        coverage={name: table.lat.notna().mean() for name, table in pins.items()},
+        comparisons=[Comparison.of(accurate, groups) for accurate in shared if len(accurate)],
+        without_block={
+            name: DistanceFigures.of(table) for name, table in scored_on(points).items()
         },
-        notes=notes,
+        notes=[
+            *notes,
+            *unmatched_labels_note(batch),
+            *(note for pin_set in sets.values() for note in pin_set.notes),
+        ],
     )
 
 
-def _find_source(
+def _names_of(paths: list[Path]) -> list[str]:
+    """A single file is `pins`. Several go by their names, or by their paths if those repeat."""
+    if len(paths) == 1:
+        return ["pins"]
+    for names in ([p.name.split(".")[0] for p in paths], [p.name for p in paths], map(str, paths)):
+        if len({"before", *(names := list(names))}) > len(paths):
+            return names
+    raise WorkbenchError("The same file is named twice.")
+
+
+def _imported_providers(provider_pins: ProviderPins, venue_ids: pd.Index) -> dict[str, _PinSet]:
+    if not (providers := provider_pins.providers()):
+        raise WorkbenchError("Name a file of pins to score, or import a provider's pins first.")
+    table = provider_pins.read(venue_ids).set_index("venue_id")
+    return {
+        f"{name} (provider)" if name == "before" else name: _PinSet(
+            table.loc[table.provider == name, ["lat", "lon"]].reindex(venue_ids), []
+        )
+        for name in providers
+    }
+
+
+def _read_file(
+    store: Store, settings: TrainSettings, path: Path, options: ReadOptions, before: pd.DataFrame
+) -> _PinSet:
+    with open_without_workspace(path, "venues", options) as (work, table):
+        pins = _read_pins(parse_rows(work, table, "venues", options), before.index)
+        refuse_if_swapped(pins.lat, pins.lon, before)
+    if found := _find_output(store, pins, before):
+        output, is_own = found
+        if (held_out := _held_out_pins(store, settings, output, before.index)) is None:
+            return _PinSet(pins, [])
+        note = (
+            f"{path.name} is this workspace's own output, which has seen the labels, so its own "
+            f"figures are no measure of accuracy. These are for the held-out pins "
+            f"({output.method}) of run {output.run} instead."
+        )
+        is_stood_in_for = is_own | pins.lat.isna()
+        return _PinSet(pins.mask(is_stood_in_for, held_out.reindex(pins.index), axis=0), [note])
+    note = (
+        f"{path.name} comes from `apply`. If its workspace had the same labels, its figures are no "
+        "measure of accuracy: that workspace's `report` has the held-out ones."
+    )
+    return _PinSet(pins, [note] * own_output.has_export_columns(table.columns))
+
+
+def _find_output(
     store: Store, pins: pd.DataFrame, before: pd.DataFrame
-) -> tuple[Run, str, pd.Series] | None:
-    """The run and method that wrote most of the pins that moved, and which pins it wrote.
+) -> tuple[Output, pd.Series] | None:
+    """The output that has most of the pins that moved, and which pins it has.
 
     A good geocoder lands on a few of our pins by chance, but not on most.
     """
     has_moved = pins.lat.notna() & ~is_same_pin(pins, before)
-    source, most = None, has_moved.sum() // 2 + 1
+    found, most = None, has_moved.sum() // 2 + 1
     for output in own_output.outputs(store):
         is_own = pd.Series(pins.index.isin(output.matches(pins).index), pins.index)
         if (count := (is_own & has_moved).sum()) >= most:
-            source, most = (find_run(store, output.run), output.method, is_own), count
-    return source
+            found, most = (output, is_own), count
+    return found
 
 
-def _notes_on(path: Path, pins: pd.DataFrame, columns: list[str]) -> list[str]:
-    notes = []
-    if missing := pins.lat.isna().sum():
-        notes.append(
-            f"{path.name} has no pin for {missing:,} of them; those keep their before pin."
-        )
-    if own_output.has_export_columns(columns):
-        notes.append(
-            "These pins come from `apply`. If their workspace had the same labels, their figures "
-            "are no measure of accuracy: its `report` has the held-out ones."
-        )
-    return notes
+def _held_out_pins(
+    store: Store, settings: TrainSettings, output: Output, venue_ids: pd.Index
+) -> pd.DataFrame | None:
+    """An output's pins without the help of labels, or None if it had no such help."""
+    if output.run and output.run.isdigit():
+        return find_run(store, output.run).held_out(output.method)[["lat", "lon"]]
+    if not output.read().origin.isin(["label", "reviewer"]).any():
+        return None
+    model = ModelInUse.without_run(store, settings, str(output.run))
+    batch = BatchLoader.of(store, settings).load(snapshot(store, venue_ids).venues)
+    pins = model_pins(model.find_method(store, output.method).load(), batch, output.method)
+    return pins[["lat", "lon"]].fillna(batch.before)
 
 
 def _read_pins(rows: Rows, venue_ids: pd.Index) -> pd.DataFrame:

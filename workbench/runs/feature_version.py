@@ -9,6 +9,7 @@ _FEATURE_CODE = [
     "checkins.py",
     "storage/checkin_files.py",
     "storage/basemap.py",
+    "storage/catalogue_pins.py",
     "geo.py",
 ]
 

@@ -7,12 +7,14 @@ digest of that code, and under any other its methods are fitted again from its f
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 import sklearn
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write
+from workbench.files.reading.options import Kind
 from workbench.pins.batch import GroundTruth
 from workbench.pins.methods import PinMethod, known_methods
 from workbench.pins.model import Model, fit_method
@@ -83,7 +85,8 @@ def save_method(folder: Path, method: PinMethod, examples: pd.DataFrame) -> None
     import skops.io  # it loads all of scikit-learn, which most commands can do without
 
     folder.mkdir(parents=True, exist_ok=True)
-    examples.to_parquet(folder / f"{method.name}.parquet")
+    kept = examples if method.needs_examples_to_load else examples[[]]
+    kept.to_parquet(folder / f"{method.name}.parquet")
     skops.io.dump(vars(method), folder / f"{method.name}.skops")
 
 
@@ -93,7 +96,7 @@ def _load(stored: StoredMethod, stored_at: int) -> PinMethod:
     import skops.io
 
     kind, record = _method_class(stored.run, stored.name), stored.run.record
-    if record.scikit_learn == sklearn.__version__:
+    if record.scikit_learn == sklearn.__version__ or not kind.needs_examples_to_load:
         method = kind()
         try:
             vars(method).update(skops.io.load(stored.folder / f"{stored.name}.skops", _TRUSTED))
@@ -115,7 +118,7 @@ def _method_class(run: Run, name: str) -> type[PinMethod]:
 def _frozen_truth(store: Store, run: Run) -> GroundTruth:
     """The run's labels and before pins, with what is left of the imports that it had."""
     record, labels = run.record, run.labels
-    log = pd.concat(imports.live_imports(store, k) for k in ("checkins", "streets", "buildings"))
+    log = pd.concat(imports.live_imports(store, k) for k in get_args(Kind))
     is_old = log["at"] <= record.at if record.last_import is None else log.id <= record.last_import
     loader = BatchLoader.of(store, record.settings).only_from(set(log.path[is_old]))
 

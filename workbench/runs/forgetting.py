@@ -7,10 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.files.atomic import atomic_write
-from workbench.pins.few_people import MIN_USERS, is_withheld
-from workbench.runs.batches import BatchLoader
+from workbench.pins.few_people import MIN_USERS, rests_on_few_people
 from workbench.runs.run import BEFORE_FILE, METHODS_FOLDER, SCORED_FILE, Run, list_runs
-from workbench.settings import TrainSettings
 from workbench.storage import venues
 from workbench.storage.own_output import IsPersonal
 from workbench.storage.store import Store
@@ -22,16 +20,16 @@ def personal_pins(store: Store, venue_ids: list[str]) -> IsPersonal:
 
     Make it while the person's check-ins are still there. Only an imported pin itself is exempt.
     """
-    batch = BatchLoader.of(store, TrainSettings()).load(venues.snapshot(store, venue_ids).venues)
+    visited = venues.snapshot(store, venue_ids)
+    checkins = visited.checkins()
 
     def is_personal(pins: pd.DataFrame) -> pd.Series:
-        rows = batch.venues.index.get_indexer(pins.index)
+        rows = visited.venues.index.get_indexer(pins.index)
         personal, theirs = pd.Series(False, pins.index), pins[rows >= 0]
         if len(theirs):
-            visited = batch.take(rows[rows >= 0])
-            is_imported = is_same_pin(theirs, visited.venues, within_m=0).to_numpy()
-            visited.venues[["lat", "lon"]] = float("nan")
-            personal[rows >= 0] = is_withheld(visited, theirs, MIN_USERS + 1) & ~is_imported
+            is_few = rests_on_few_people(checkins.take(rows[rows >= 0]), theirs, MIN_USERS + 1)
+            is_imported = is_same_pin(theirs, visited.venues.loc[theirs.index], within_m=0)
+            personal[rows >= 0] = is_few & ~is_imported.to_numpy()
         return personal
 
     return is_personal
@@ -54,7 +52,7 @@ def forget_in_runs(store: Store, venue_ids: list[str], is_personal: IsPersonal) 
 
 def _impersonal_before_pins(run: Run, is_personal: IsPersonal, pins: pd.DataFrame) -> pd.DataFrame:
     pins = pins[pins.index.isin(run.labels.index)]  # a run of format 1 has every venue's
-    return pins[~is_personal(pins.set_axis(["lat", "lon"], axis="columns"))]
+    return pins[~is_personal(pins.assign(lat=pins.before_lat, lon=pins.before_lon))]
 
 
 def _blank_personal_pins(is_personal: IsPersonal, pins: pd.DataFrame) -> pd.DataFrame:

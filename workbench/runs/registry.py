@@ -1,6 +1,7 @@
 """Which run `apply` uses, and what people have said about the runs."""
 
 import hashlib
+import json
 import sqlite3
 
 import pandas as pd
@@ -10,6 +11,8 @@ from workbench.labeling.revisions import current_revisions
 from workbench.runs.run import Run, find_run, list_runs
 from workbench.storage import venues
 from workbench.storage.store import Store, now
+
+_IMPORTED_MODEL = "imported model"
 
 
 def run_in_use(store: Store) -> Run:
@@ -24,7 +27,29 @@ def run_in_use(store: Store) -> Run:
     return find_run(store, in_use)
 
 
+def import_model(store: Store, weights: str) -> None:
+    """Put a model from elsewhere in use, until a run is trained or promoted."""
+    latest = max((int(run.id) for run in list_runs(store)), default=0)
+    store.set_fact(_IMPORTED_MODEL, json.dumps({"weights": weights, "after_run": latest}))
+
+
+def imported_model(store: Store) -> str:
+    """The weights of the model that was imported last, as JSON."""
+    return str(json.loads(store.fact(_IMPORTED_MODEL) or "{}")["weights"])
+
+
+def uses_imported_model(store: Store) -> bool:
+    after_run = json.loads(store.fact(_IMPORTED_MODEL) or "{}").get("after_run")
+    return after_run is not None and all(int(run) <= after_run for run in _passing_runs(store))
+
+
+def _retire_imported_model(store: Store) -> None:
+    if store.fact(_IMPORTED_MODEL):
+        store.set_fact(_IMPORTED_MODEL, json.dumps({"weights": imported_model(store)}))
+
+
 def promote(store: Store, run: Run, author: str) -> None:
+    _retire_imported_model(store)
     with store.write() as db:
         _add_promotion(db, run.id, author, replaced_run=_in_use(store, db))
 
@@ -32,6 +57,9 @@ def promote(store: Store, run: Run, author: str) -> None:
 def roll_back(store: Store, author: str) -> Run:
     """Go back to the run that was in use before this one, or else to the one trained before it."""
     current = run_in_use(store).id
+    if uses_imported_model(store):
+        _retire_imported_model(store)
+        return run_in_use(store)
     with store.write() as db:
         promotions = _standing_promotions(db)
         earlier = [None, *(run for run in _passing_runs(store) if int(run) < int(current))][-1]
@@ -59,6 +87,7 @@ def run_table(store: Store) -> pd.DataFrame:
     """A row per run, the newest first."""
     with store.read() as db:
         notes, in_use = dict(db.execute("SELECT run, note FROM run_notes")), _in_use(store, db)
+    in_use = None if uses_imported_model(store) else in_use
     current = fingerprints(store)
     rows = {
         run.id: {
@@ -69,6 +98,7 @@ def run_table(store: Store) -> pd.DataFrame:
             **run.record.report.methods["shipped"].model_dump(
                 include={"venues", "accuracy", "better", "worse"}
             ),
+            "settings": _unusual_settings(run),
             "missed_targets": bool(run.record.missed_targets),
             "changed_since": " and ".join(changed_since(run, current)),
             "note": notes.get(run.id, ""),
@@ -94,6 +124,12 @@ def changed_since(run: Run, current: dict[str, str]) -> list[str]:
     """The kinds of data whose `fingerprints` are no longer the run's."""
     then = {"check-ins": run.record.checkins_fingerprint, "labels": run.record.labels_fingerprint}
     return [what for what in then if then[what] != current[what]]
+
+
+def _unusual_settings(run: Run) -> str:
+    """The run's settings that are not the defaults, as they would stand in settings.toml."""
+    unusual = run.record.settings.model_dump(mode="json", exclude_defaults=True)
+    return ", ".join(f"{name} = {json.dumps(value)}" for name, value in unusual.items())
 
 
 def _in_use(store: Store, db: sqlite3.Connection) -> str | None:

@@ -101,7 +101,10 @@ class Run:
         return pins.loc[fair_sample(self.labels.loc[pins.index])] if fair_only else pins
 
     def before_pins(self) -> pd.DataFrame:
-        """The `before_lat` and `before_lon` of the labelled venues, as they were."""
+        """The labelled venues' `before_lat` and `before_lon`, and imported `lat` and `lon`.
+
+        A run of workspace format 1 has only the before pins.
+        """
         return pd.read_parquet(self.folder / BEFORE_FILE).reindex(self.labels.index)
 
 

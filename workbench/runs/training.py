@@ -12,20 +12,21 @@ from workbench.errors import WorkbenchError
 from workbench.evaluation import splits
 from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.intervals import share_interval
-from workbench.evaluation.report import Report, fair_sample, figures_by_method
+from workbench.evaluation.report import DistanceFigures, Report, fair_sample, figures_by_method
+from workbench.evaluation.rule import score
 from workbench.files.atomic import atomic_write
 from workbench.labeling import queue
-from workbench.labeling.revisions import current_labels
+from workbench.labeling.revisions import current_labels, current_revisions, labels_without_block
 from workbench.pins import cross_validation
 from workbench.pins.batch import Batch, GroundTruth
 from workbench.pins.cross_validation import Trained
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
+from workbench.pins.placing import model_pins
 from workbench.pins.selection import SIMPLE
 from workbench.runs import run as run_files
-from workbench.runs.applying import model_pins
-from workbench.runs.batches import BatchLoader
+from workbench.runs.batches import BatchLoader, has_no_evidence, unmatched_labels_note
 from workbench.runs.feature_version import feature_version
 from workbench.runs.fitted_methods import save_method
 from workbench.runs.registry import labels_fingerprint
@@ -41,7 +42,11 @@ from workbench.workers import Progress, run_on_cores, subprogress
 SIMULATED = "simulated"
 """The name of the fact that marks a demo workspace. Its value is the note for its reports."""
 
+FEW_LABELS = 2000
+"""With fewer labels than this, the test split is too small, and five folds are the default."""
+
 _UNCERTAINTY_POOL = 3000
+_FROZEN_PINS = ["before_lat", "before_lon", "lat", "lon"]
 
 
 def train_run(
@@ -54,9 +59,14 @@ def train_run(
     min_accuracy: float | None,
     max_worse: float | None,
 ) -> Run:
+    """Train on the current labels, and store the run. Without folds, hold out the test split."""
     labels = current_labels(store)
+    if labels.empty:
+        raise WorkbenchError(
+            "No venue has a label with a block yet. Draw some in the app, or import labels and "
+            "streets. Until then, `apply` and `audit` use the built-in model."
+        )
     labels["group"] = splits.find_groups(labels.block)
-    cross_validation.check_enough(len(labels), labels.group.nunique(), settings.folds)
     labels["split"] = splits.assign_splits(labels.group, stored_splits(store))
     fair = fair_sample(labels if settings.folds else labels[labels.split == "test"])
 
@@ -76,6 +86,13 @@ def train_run(
 
     progress(0.95, "Storing the run")
     report = _report(truth, trained, fair, hold_rule, data_caveats(store))
+    if len(points := labels_without_block(store)):
+        batch = load(points.index)
+        shipped = trained.model.pins(batch)
+        report.without_block = {
+            name: DistanceFigures.of(score(points, batch.before, pins, settings.radius_m))
+            for name, pins in (("before", batch.before), (SHIPPED, shipped))
+        }
     curve = trained.curve.loc[fair]
     record = RunRecord(
         at=now(),
@@ -98,7 +115,7 @@ def train_run(
         },
     )
     pool = load(queue.first_unlabelled(store, _UNCERTAINTY_POOL))
-    doubts = model_pins(trained.model, pool, SHIPPED).confidence if len(pool) else pd.Series()
+    confidence = model_pins(trained.model, pool, SHIPPED).confidence if len(pool) else pd.Series()
 
     progress(1, "Storing the run")  # the last chance to cancel
     with store.exclusive("store-run"):
@@ -107,7 +124,7 @@ def train_run(
         run = _store_run(store, record, trained, truth)
     with store.write() as db:
         store_splits(db, labels.split)
-        queue.update_priorities(db, doubts, labels.index[truth.batch.venues.relocated > 0])
+        queue.update_priorities(db, confidence, labels.index[truth.batch.venues.relocated > 0])
     return run
 
 
@@ -121,8 +138,14 @@ def _store_run(store: Store, record: RunRecord, trained: Trained, truth: GroundT
         (folder / run_files.RECORD_FILE).write_text(record.model_dump_json(indent=2), "utf-8")
         trained.scored.to_parquet(folder / run_files.SCORED_FILE)
         _with_venue_columns(truth).to_parquet(folder / run_files.LABELS_FILE)
-        truth.batch.venues[["before_lat", "before_lon"]].to_parquet(folder / run_files.BEFORE_FILE)
+        truth.batch.venues[_FROZEN_PINS].to_parquet(folder / run_files.BEFORE_FILE)
     return run
+
+
+def with_default_folds(store: Store, settings: TrainSettings) -> TrainSettings:
+    """Choose five folds for a small set of labels, unless the settings name a number."""
+    is_small = len(current_revisions(store)) < FEW_LABELS
+    return settings.model_copy(update={"folds": settings.folds or (5 if is_small else None)})
 
 
 def data_caveats(store: Store) -> list[str]:
@@ -132,15 +155,15 @@ def data_caveats(store: Store) -> list[str]:
 
 def _check_data(batch: Batch) -> None:
     checkins, settings = batch.checkins, batch.settings
-    if not checkins.counts.any():
-        if batch.venues.checkins.any():
-            raise WorkbenchError(
-                "No labelled venue has check-ins in the time window. Widen it; check-ins without "
-                "a time are outside any window."
-            )
+    if not checkins.counts.any() and batch.venues.checkins.any():
         raise WorkbenchError(
-            "No labelled venue has check-ins. Import some, or check that the labels and the "
-            "check-ins use the same venue ids."
+            "No labelled venue has check-ins in the time window. Widen it; check-ins without a "
+            "time are outside any window."
+        )
+    if has_no_evidence(batch).all():
+        raise WorkbenchError(
+            "No labelled venue has check-ins or a pin. Import some, or check that the labels use "
+            "the same venue ids as the other files."
         )
     if has_nothing_to_cluster(checkins.at_one_point().sum(), (checkins.counts > 1).sum()):
         raise WorkbenchError(f"Cannot train: {NOTHING_TO_CLUSTER}")
@@ -167,11 +190,13 @@ def _report(
             *notes,
             f"{relocated:,} labelled venues may have relocated; see the labeling queue.",
         ]
-    how = f"{settings.folds} folds" if settings.folds else "the test split"
+    notes = [*notes, *unmatched_labels_note(truth.batch)]
+    how = f"{len(trained.round_choices)} folds" if settings.folds else "the test split"
     accurate = scored.pivot(columns="method", values="accurate")
     shipped = scored[scored.method == SHIPPED].reindex(labels.index)
     imported = truth.batch.venues
     moved_m = geo.distance_m(imported.lat, imported.lon, shipped.lat, shipped.lon)
+    is_well_witnessed = shipped.is_well_witnessed.eq(True)
     return Report(
         scope=f"{len(fair):,} venues in {labels.group[fair].nunique():,} held-out blocks ({how})",
         radius_m=settings.radius_m,
@@ -180,7 +205,11 @@ def _report(
         threshold=choices.threshold,
         ceiling=truth.accurate_cells[labels.index.isin(fair)].any(axis=1).mean(),
         against_median=Comparison.of(accurate[[SIMPLE, SHIPPED]], labels.group),
-        held=hold_rule.reasons(pd.Series(moved_m, labels.index), shipped.confidence).count(),
+        held=hold_rule.reasons(
+            pd.Series(moved_m, labels.index), shipped.confidence, is_well_witnessed
+        ).count(),
+        fold_methods=[chosen.default for chosen in trained.round_choices],
+        confidence=shipped.confidence.mean() if shipped.confidence.count() else None,
         withheld=(is_withheld(truth.batch, shipped) | (shipped.reason == FEW_USERS)).sum(),
         notes=notes,
     )

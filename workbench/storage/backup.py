@@ -14,7 +14,16 @@ from workbench.files.atomic import DRAFT_PREFIX, atomic_write, explaining_disk_e
 from workbench.storage.imports import changing_imports, whole_log
 from workbench.storage.store import Store
 
-_FILE_WRITING_JOBS = ("import", "apply", "refit", "venue-stats", "store-run", "release", "written")
+_FILE_WRITING_JOBS = (
+    "import",
+    "apply",
+    "refit",
+    "catalogue-pins",
+    "venue-stats",
+    "store-run",
+    "release",
+    "written",
+)
 """In the order in which their locks are taken, which rules out a deadlock."""
 _NOTES = "unfinished-backups"
 """A folder with a file for each backup under way, which says where it is being written."""

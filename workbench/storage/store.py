@@ -100,6 +100,13 @@ class Store:
                 yield db
 
     @contextmanager
+    def consistent_read(self) -> Iterator[sqlite3.Connection]:
+        """A connection whose queries all see the database as it was at the first of them."""
+        with self.read() as db:
+            db.execute("BEGIN")
+            yield db
+
+    @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """One transaction, which is on disk when the block ends and undone if it raises."""
         self.require_writable()

@@ -49,6 +49,7 @@ EXPORT_COLUMNS = [
     "proposed_lon",
     "closed",
     "duplicate_of",
+    "caveat",
     "run",
     "release",
 ]

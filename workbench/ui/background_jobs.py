@@ -26,9 +26,9 @@ from workbench.files.atomic import atomic_write, explaining_disk_errors
 from workbench.people import Person, Role
 from workbench.workspace import Workspace
 
-Step = Literal["train", "apply"]
+Step = Literal["train", "apply", "audit"]
 
-_ROLES = {"train": Role.ENGINEER, "apply": Role.REVIEWER}
+_ROLES = {"train": Role.ENGINEER, "apply": Role.REVIEWER, "audit": Role.REVIEWER}
 _STARTING_S = 60
 """How long a new process may take to load its libraries and take its lock."""
 _REPORTED_CRASH = 70

@@ -9,8 +9,9 @@ from workbench.pins.model import SHIPPED
 from workbench.review.moves import Moves
 from workbench.review.shipping import Shipping
 from workbench.runs.applying import cached_pins
+from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.registry import fingerprints
-from workbench.runs.run import Run, list_runs
+from workbench.storage import venues
 from workbench.storage.store import Store
 from workbench.ui.background_jobs import BackgroundJob
 from workbench.ui.job_panel import show_job
@@ -18,32 +19,36 @@ from workbench.workspace import Workspace
 
 
 def current_moves(workspace: Workspace, title: str) -> Moves | None:
-    """The moves of the run in use. Without a run, the page gets its title and the next step."""
+    """The moves of the model in use. Without venues, the page gets its title and the next step."""
     store = workspace.store
-    if not list_runs(store):
+    if not venues.count(store):
         st.title(title)
-        st.write("Nothing has been trained yet. Start a run on the Train page.")
+        st.write("There are no venues yet. Import venues or check-ins on the Data page.")
         return None
-    run = workspace.run_in_use()
+    model = ModelInUse.of(store, workspace.settings.for_training())
+    folder, hold_rule = cached_pins(store, model, SHIPPED), HoldRule.of(workspace.settings)
     checkins = fingerprints(store)["check-ins"]
-    folder = cached_pins(store, run, SHIPPED)
     return _shared_moves(
-        workspace.path, run.folder, folder, HoldRule.of(workspace.settings), checkins
+        workspace.path, model, folder, hold_rule, (model.name, model.version, checkins)
     )
 
 
-def offer_to_compute(workspace: Workspace, run: Run) -> None:
+def offer_to_compute(workspace: Workspace, model: ModelInUse) -> None:
     job = BackgroundJob(workspace, "apply")
-    st.write(f"Run {run.id} has not yet placed pins for all the data that the workspace holds now.")
+    st.write(f"The pins of {model.title} have not been computed for all the data as it is now.")
     if not show_job(job) and st.button("Compute the pins", type="primary"):
-        job.start(run=run.id)
+        job.start()
         st.rerun()
 
 
 @st.cache_resource(max_entries=1, show_spinner="Reading the pins")
 def _shared_moves(
-    root: Path, run_folder: Path, pins_folder: Path | None, hold_rule: HoldRule, checkins: str
+    root: Path,
+    _model: ModelInUse,
+    folder: Path | None,
+    hold_rule: HoldRule,
+    version: tuple[str, ...],
 ) -> Moves:
-    """The fingerprint of the check-ins is for the cache: a forgotten user must leave it too."""
-    store, run = Store(root), Run(run_folder)
-    return Moves(store, run, Shipping(store, run, pins_folder, hold_rule) if pins_folder else None)
+    """`version` is the cache's key for the model, and for the check-ins that a user may leave."""
+    store = Store(root)
+    return Moves(store, _model, Shipping(store, _model, folder, hold_rule) if folder else None)

@@ -13,7 +13,7 @@ from workbench.pins.methods.forest import Forest
 from workbench.pins.methods.forest_cells import ForestCells
 from workbench.pins.methods.ranker import Ranker
 
-__all__ = ["PinMethod", "known_methods", "register_method"]
+__all__ = ["PinMethod", "is_built_in", "known_methods", "register_method"]
 
 _BUILT_IN = (Centroid, FilteredCentroid, Median, BestCell, Forest, ForestCells, Ranker)
 _registered: dict[str, type[PinMethod]] = {}
@@ -21,11 +21,15 @@ _registered: dict[str, type[PinMethod]] = {}
 
 def register_method(method: type[PinMethod]) -> type[PinMethod]:
     """Have this process train and apply one more `PinMethod`. It works as a class decorator."""
-    taken = {"before", "shipped", *(built_in.name for built_in in _BUILT_IN)}
-    if method.name in taken or not re.fullmatch(r"[a-z][a-z0-9-]*", method.name):
+    is_taken = method.name in ("before", "shipped") or is_built_in(method.name)
+    if is_taken or not re.fullmatch(r"[a-z][a-z0-9-]*", method.name):
         raise ValueError(f"{method.name!r} must be a new name, in lower case, digits and hyphens")
     _registered[method.name] = method
     return method
+
+
+def is_built_in(name: str) -> bool:
+    return any(method.name == name for method in _BUILT_IN)
 
 
 def known_methods() -> dict[str, type[PinMethod]]:

@@ -29,6 +29,12 @@ class PinMethod(ABC):
     """What reports and `apply --method` call it, in lower case, digits and hyphens."""
     uses_venue_stats: ClassVar[bool] = False
     """Set it to have the engagement columns in `batch.venues`. They cost `apply` a second pass."""
+    needs_examples_to_load: ClassVar[bool] = True
+    """Whether a run keeps its table, to refit it under another version of scikit-learn."""
+
+    @classmethod
+    def learns(cls) -> bool:
+        return cls.fit is not PinMethod.fit
 
     @classmethod
     def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:

@@ -1,96 +1,76 @@
-"""The ranker rates a few dozen candidate points with a small neural network, and pins the best."""
+"""The default method: it ranks the points around a venue by the location model's chances."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.neural_network import MLPRegressor
-from sklearn.preprocessing import StandardScaler
 
-from workbench.arrays import Floats
+from workbench.pins import location
 from workbench.pins.batch import Batch, GroundTruth
-from workbench.pins.candidates.features import FEATURES
-from workbench.pins.candidates.proposals import BEFORE, find_candidates
+from workbench.pins.evidence import gather_evidence, surroundings_of
+from workbench.pins.location import LocationModel, Scenes
 from workbench.pins.methods.base import PinMethod
 from workbench.settings import TrainSettings
+from workbench.workers import slices
 
-_EPOCHS = 8
-_AVERAGED_EPOCHS = 4
-_MAX_ROWS_PER_EPOCH = 40_000
-_WORTH_DECAY_M = 8
+_MOST_EXAMPLES = 4000
+"""This many labels settle the model's hundred weights. More would only take memory."""
+_VENUES_PER_MAP = 4000
+_LEAST_MARGIN = 1e-4
+_MANY_WITNESSES = 20
 
 
 class Ranker(PinMethod):
+    """It rates its own pins, so it needs no gate. Unfitted, it has the built-in weights."""
+
     name = "ranker"
-    scaler: StandardScaler | None = None
-    network: MLPRegressor | None = None
+    needs_examples_to_load = False
+
+    def __init__(self, model: LocationModel | None = None) -> None:
+        self.state: dict[str, Any] = (model or LocationModel()).model_dump()
+
+    @property
+    def model(self) -> LocationModel:
+        return LocationModel.model_validate(self.state)
 
     @classmethod
     def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
-        """Return a row per candidate, with its features and the `worth` that the network learns.
-
-        The worth is 0 for an inaccurate point and 1 inside the venue. In between, it falls with
-        distance.
-        """
-        table = batch.derive(find_candidates)[:, BEFORE + 1 :]
-        verdicts = truth.judge(*batch.checkins.to_degrees(table["xy"]))
-        exists = ~np.isnan(verdicts.distance_m)
-        nearness = np.exp(-verdicts.distance_m[exists] / _WORTH_DECAY_M)
-        venue_ids = batch.venues.index[np.nonzero(exists)[0]]
-        examples = pd.DataFrame(table["features"][exists], venue_ids, FEATURES)
-        return examples.assign(worth=verdicts.accurate[exists] * (0.3 + 0.7 * nearness))
+        if len(batch) > _MOST_EXAMPLES:
+            batch = batch.take(np.arange(_MOST_EXAMPLES) * len(batch) // _MOST_EXAMPLES)
+        radius_m = batch.settings.radius_m
+        return location.make_examples(_measure(batch), truth.labels, radius_m=radius_m).to_table()
 
     def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:
-        """Train the network to predict a candidate's worth from its features."""
-        features, worth = examples[list(FEATURES)].to_numpy(), examples.worth.to_numpy(np.float32)
-        self.scaler = StandardScaler().fit(features)
-        scaled, rng = self.scaler.transform(features), np.random.default_rng(settings.seed)
-        batch_size = int(np.clip(len(worth) // 30, 1, 640))
-        self.network = network = MLPRegressor(
-            hidden_layer_sizes=(64, 32),
-            alpha=batch_size / 2500,  # scikit-learn divides it by the batch size
-            learning_rate_init=0.01,
-            batch_size=batch_size,
-            random_state=settings.seed,
-        )
-        history = []
-        for _ in range(_EPOCHS):
-            rows = rng.permutation(len(worth))[:_MAX_ROWS_PER_EPOCH]
-            network.partial_fit(scaled[rows], worth[rows])
-            history.append([weights.copy() for weights in network.coefs_ + network.intercepts_])
-        # The mean of the last epochs' weights is as steady as an ensemble, for the price of one.
-        latest = history[-_AVERAGED_EPOCHS:]
-        for n, weights in enumerate(network.coefs_ + network.intercepts_):
-            weights[:] = np.mean([epoch[n] for epoch in latest], axis=0)
+        self.state = location.fit(location.Examples.from_table(examples)).model_dump()
 
     def propose(self, batch: Batch) -> pd.DataFrame:
-        """Pin each venue at its best-rated candidate, and rate the before pin too."""
-        table = batch.derive(find_candidates)
-        exists = ~np.isnan(table["xy"][..., 0])
-        if self.network is None or not exists.any():
-            return batch.pins(np.nan, np.nan)
-        scores = np.full(exists.shape, -np.inf)
-        scores[exists] = self._rate(table["features"][exists])
-        venue, best = np.arange(len(batch)), BEFORE + 1 + scores[:, BEFORE + 1 :].argmax(axis=1)
-        return batch.pins(
-            *batch.checkins.to_degrees(table["xy"][venue, best]),
-            score=scores[venue, best].clip(0, 1),
-            before_score=scores[:, BEFORE].clip(0, 1),
+        """The columns of `location.locate_scenes`, with a `margin` of -1 where a pin stays."""
+        scenes = batch.reuse(_measure)
+        pins = location.locate_scenes(self.model, scenes, radius_m=batch.settings.radius_m)
+        margin = np.maximum(pins.chance_better - pins.chance_worse, _LEAST_MARGIN)
+        return pins.assign(
+            is_well_witnessed=(pins.votes >= _MANY_WITNESSES) | ~pins.has_independent_pin,
+            margin=margin.where(pins.moves, -1.0),
+            confidence=pins.confidence.where(pins.lat.notna()),
+            before_confidence=pins.before_confidence.where(batch.before.lat.notna()),
         )
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:
-        """Measure how much the ratings change when each feature in turn is shuffled."""
-        if self.network is None:
+        """By how much each kind of evidence sets one point of a venue apart from another."""
+        if examples.empty:
             return {}
-        sample = examples.sample(min(len(examples), 4000), random_state=0)[list(FEATURES)]
-        ratings, change = self._rate(sample.to_numpy()), {}
-        for name in FEATURES:
-            shuffled = sample.assign(**{name: np.roll(sample[name], 1)})
-            change[name] = float(np.mean(np.square(self._rate(shuffled.to_numpy()) - ratings)))
-        return {name: value / (sum(change.values()) or 1) for name, value in change.items()}
+        return location.evidence_shares(self.model, location.Examples.from_table(examples[:500]))
 
-    def _rate(self, features: Floats) -> Floats:
-        assert self.scaler
-        assert self.network
-        # A feature that never varied in training, such as a map imported since, says nothing.
-        scaled = self.scaler.transform(features.astype(float)) * (self.scaler.var_ > 1e-9)
-        ratings: Floats = self.network.predict(scaled)
-        return ratings.round(9)  # the last bits vary with how many rows are multiplied at once
+    def explain(self, batch: Batch) -> location.Explanation:
+        """Say where the one venue of a batch probably is, and why."""
+        read_map = partial(surroundings_of, batch)
+        radius_m = batch.settings.radius_m
+        return location.explain(self.model, gather_evidence(batch), read_map, radius_m=radius_m)
+
+
+def _measure(batch: Batch) -> Iterator[Scenes]:
+    for rows in slices(max(len(batch), 1), _VENUES_PER_MAP):
+        part = batch if len(batch) <= _VENUES_PER_MAP else batch.take(np.arange(len(batch))[rows])
+        yield from location.measure(gather_evidence(part), partial(surroundings_of, part))

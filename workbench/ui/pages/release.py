@@ -28,7 +28,7 @@ def show(workspace: Workspace) -> None:
     if moves.shipping:
         _show_next_release(workspace, moves.shipping)
     else:
-        offer_to_compute(workspace, moves.run)
+        offer_to_compute(workspace, moves.model)
 
     sections = ["Releases", "A venue's history", "Likely duplicates"]
     section = st.segmented_control(
@@ -60,7 +60,7 @@ def _show_next_release(workspace: Workspace, shipping: Shipping) -> None:
     with st.container(horizontal=True):
         for title, figure in figures.items():
             st.metric(title, figure, border=True)
-    text.caption(" ".join([str(preview), *workspace.notes_on_pins(preview.run)]))
+    text.caption(" ".join([str(preview), *workspace.notes_on_pins()]))
 
     with st.form("release", clear_on_submit=True, enter_to_submit=False, border=False):
         row = st.container(horizontal=True, vertical_alignment="center")

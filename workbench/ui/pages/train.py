@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn
 
 from workbench.errors import WorkbenchError
+from workbench.runs.training import with_default_folds
 from workbench.settings import FeatureGroup, TrainSettings
 from workbench.ui import text
 from workbench.ui.background_jobs import BackgroundJob
@@ -14,7 +15,6 @@ from workbench.ui.figures import show_headline
 from workbench.ui.job_panel import show_job
 from workbench.workspace import Workspace
 
-_FEW_LABELS = 2000
 _AUTOMATIC = "From validation"
 
 
@@ -25,9 +25,7 @@ def show(workspace: Workspace) -> None:
         BackgroundJob(workspace, "train"),
         workspace.runs(),
     )
-    usual = workspace.settings.for_training()
-    if labels < _FEW_LABELS and usual.folds is None:
-        usual = usual.model_copy(update={"folds": 5})
+    usual = with_default_folds(workspace.store, workspace.settings.for_training())
 
     with st.form("train", border=False):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -72,7 +70,7 @@ def _ask_settings(usual: TrainSettings) -> dict[str, Any]:
         "min_pts": grid.text_input("MinPts", " ".join(map(str, usual.min_pts))),
         "radius_m": grid.number_input("Radius, in metres", value=float(usual.radius_m)),
         "folds": grid.number_input(
-            "Folds", value=usual.folds, step=1, placeholder="None: the test split"
+            "Folds", value=usual.folds, step=1, placeholder="By the number of labels"
         ),
         "features": forests.multiselect("Features", get_args(FeatureGroup), usual.features),
         "feature_columns": [name.strip() for name in columns.split(",") if name.strip()],

@@ -11,12 +11,12 @@ from workbench.workspace import Workspace
 def show(workspace: Workspace) -> None:
     if (moves := current_moves(workspace, "Review")) is None:
         return
-    usual: View = "shipping" if moves.shipping else "evaluation"
+    usual: View = "shipping" if moves.shipping or not moves.model.run else "evaluation"
     view = next((v for v in overview.VIEWS if v == st.query_params.get("view")), usual)
 
     if view == "shipping" and not moves.shipping:
         overview.show_view_switch(view)
-        offer_to_compute(workspace, moves.run)
+        offer_to_compute(workspace, moves.model)
     elif "venue" in st.query_params:
         one_venue.show(workspace, moves, view)
     else:

@@ -45,7 +45,7 @@ def case_scene(
     is_by_hand = move.get("decision") in BY_HAND
     after = (move.proposed_lat, move.proposed_lon) if is_by_hand else (move.lat, move.lon)
     minor = {"This cell": cells.iloc[cell]} if picked is not None else {}
-    if shows_others:
+    if shows_others and case.moves.model.run:
         minor |= {name: case.pin_of(name) for name in case.moves.run.record.choices.gates}
     pins = scene.pins(view, [(name, pin.lat, pin.lon, "minor") for name, pin in minor.items()])
     pins += scene.pins(

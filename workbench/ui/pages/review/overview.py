@@ -106,7 +106,7 @@ def _show_deciding(workspace: Workspace, moves: Moves, wanted: MoveFilter) -> No
         download_table(
             "Download",
             f"pins.{ending}",
-            lambda: workspace.apply(run=moves.run.id, only=None if which == "all" else which),
+            lambda: workspace.apply(only=None if which == "all" else which),
         )
 
 
@@ -122,10 +122,10 @@ def _show_shipping_figures(workspace: Workspace, moves: Moves, table: pd.DataFra
     with st.container(horizontal=True):
         for title, count in counts.items():
             st.metric(title, f"{count:,}")
-    about = (
-        f"Run {moves.run.id}, fitted on all labels: its verdicts here are no measure of accuracy."
-    )
-    text.caption(" ".join([about, *workspace.data_caveats()]))
+    about = f"The pins are from {moves.model.title}."
+    if moves.model.run:
+        about += " It was fitted on all labels, so its verdicts here are no measure of accuracy."
+    text.caption(" ".join([about, *workspace.notes_on_pins()]))
 
 
 def _scene(
