@@ -111,6 +111,8 @@ def measure(workspace: Workspace, labels_file: Path, *, verbose: bool) -> dict[s
         print_report(report)
     labels, before = truth.labels, truth.batch.before
     no_labels = Figures.of(score(labels, before, unlabelled.loc[labels.index], 50), labels.group)
+    proposed = unlabelled[["proposed_lat", "proposed_lon"]].set_axis(["lat", "lon"], axis="columns")
+    accepted = proposed.fillna(unlabelled[["lat", "lon"]]).loc[labels.index]
     is_wrong = ~score(labels, before, before, 50).accurate
     doubted = audit.index[audit.index.isin(labels.index)][: len(labels) // 10]
     shipped = report.methods["shipped"]
@@ -126,6 +128,7 @@ def measure(workspace: Workspace, labels_file: Path, *, verbose: bool) -> dict[s
         "Confidence": f"{100 * report.confidence:.1f}",
         "Less median": _points(report.against_median),
         "No labels": _with_interval(no_labels),
+        "With held": f"{100 * score(labels, before, accepted, 50).accurate.mean():.1f}",
         "Its worse": f"{100 * no_labels.worse:.1f}",
         "Audit's tenth": f"{100 * is_wrong[doubted].mean():.0f}" if len(doubted) else "",
     }
