@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
 
 from workbench.errors import WorkbenchError
 
@@ -15,7 +16,39 @@ if TYPE_CHECKING:
 
     from workbench.workspace import Workspace
 
+_WORKSPACE_HELP = "Use the workspace in this folder."
+
+
+class _RootGroup(TyperGroup):
+    """Gives every command its own `--workspace`, so that the option may also follow the command."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        template = typer.Typer(add_completion=False)
+        template.command()(_with_workspace_option)
+        (option,) = typer.main.get_command(template).params
+        commands = list(self.commands.values())
+        while commands:
+            command = commands.pop()
+            command.params.append(option)
+            commands.extend(getattr(command, "commands", {}).values())
+
+
+def _override_workspace(context: typer.Context, folder: Path | None) -> None:
+    if folder is not None:
+        context.obj = folder
+
+
+def _with_workspace_option(
+    workspace: Annotated[
+        Path | None, Option(help=_WORKSPACE_HELP, callback=_override_workspace, expose_value=False)
+    ] = None,
+) -> None:
+    """Typer makes options only from a function's parameters."""
+
+
 app = typer.Typer(
+    cls=_RootGroup,
     help="Place venues' map pins from their check-ins: import, label, train, review, release.",
     no_args_is_help=True,
     add_completion=False,
@@ -51,9 +84,9 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def choose_workspace(
     context: typer.Context,
-    workspace: Annotated[
-        Path, Option(envvar="WORKBENCH_WORKSPACE", help="Use the workspace in this folder.")
-    ] = Path("workspace"),
+    workspace: Annotated[Path, Option(envvar="WORKBENCH_WORKSPACE", help=_WORKSPACE_HELP)] = Path(
+        "workspace"
+    ),
     version: Annotated[bool, Option("--version", callback=_print_version, is_eager=True)] = False,
 ) -> None:
     context.obj = workspace
