@@ -42,6 +42,7 @@ def readers_folder(trained, tmp_path, monkeypatch):
     town.labels().to_file("labels.geojson")
     town.streets().to_file("streets.gpkg")
     town.buildings().to_file("buildings.gpkg")
+    rows[:5].assign(housenumber=1, street="High Street").to_csv("addresses.csv", index=False)
 
 
 @pytest.mark.usefixtures("readers_folder")

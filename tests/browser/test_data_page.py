@@ -40,3 +40,39 @@ def test_mapping_unknown_columns_and_deleting_a_user(workspace, serve, visit, wr
     ask_to_delete("leaver", "Yes, delete for good")
     person.sees("Deleted 1 check-ins")
     assert workspace.checkins("a").lat.tolist() == [60.1702]
+
+
+def test_a_providers_pins_and_addresses(workspace, serve, visit, write):
+    workspace.import_files("venues", write("venues.csv", "venue_id\na\nb"))
+    person = visit(serve(workspace))
+    person.menu("Data")
+    page = person.page
+
+    def upload(kind, name, content):
+        page.get_by_role("radio", name=kind).click()
+        person.settle()
+        page.locator("input[type=file]").set_input_files(write(name, content))
+
+    def click_import():
+        person.settle()
+        page.get_by_role("button", name="Import", exact=True).click()
+
+    upload("A provider's pins", "pins.csv", "venue_id,Breite,lon\na,60.17,24.94\nb,0,0")
+    person.sees("Name it with the “lat” menu.")
+    person.choose("lat", "Breite")
+    click_import()
+    person.sees("come from with the option “Provider”")
+    page.get_by_role("textbox", name="Provider").fill("Acme")
+    page.keyboard.press("Enter")
+    click_import()
+    person.sees("1 rows left out (position at (0, 0): 1).")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the rows left out").click()
+    assert '"position at (0, 0)"' in download.value.path().read_text()
+    assert str(workspace.path) not in page.inner_text("body")
+
+    upload("Addresses", "addresses.csv", "number,street,lat,lon\n7,High Street,60.17,24.94")
+    person.sees("All 1 rows")
+    person.wait_for_map()
+    click_import()
+    person.sees("1 addresses added")

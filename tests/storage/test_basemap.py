@@ -44,13 +44,14 @@ def test_a_building_gives_a_point_inside_it_and_an_entrance_needs_no_address(wor
     table = layer(
         [courtyard, shapely.Point(24.5, 60.1), shapely.Point(24.6, 60.1)],
         number=[12, None, None],
-        street=["High Street", None, None],
+        street=["To\u0308o\u0308lo\u0308n\u00a0 tie", None, None],
         entrance=[None, "main", "no"],
     )
     outcome = town.add(workspace, "addresses", table)
     assert outcome.rejected == {"no house number and street": 1}
     house, door = BaseMap.of(workspace.store).addresses_in(HERE).itertuples()
     assert (house.housenumber, house.is_entrance, door.is_entrance) == ("12", False, True)
+    assert house.street == "Töölön tie"
     assert courtyard.contains(shapely.Point(house.lon, house.lat))
 
     workspace.take_back(outcome.id)

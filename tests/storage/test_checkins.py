@@ -143,17 +143,7 @@ def test_a_workspace_can_be_anywhere_and_be_moved(tmp_path, write):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names")
-@pytest.mark.parametrize(
-    "name",
-    [
-        "why?!",
-        "a\\b",
-        pytest.param(
-            "all\\of?[them]!*",
-            marks=pytest.mark.xfail(reason="the JSON reader does not use duck.file_to_read"),
-        ),
-    ],
-)
+@pytest.mark.parametrize("name", ["why?!", "a\\b", "all\\of?[them]!*"])
 def test_signs_in_paths_are_only_signs(tmp_path, write, name):
     (tmp_path / name).mkdir()
     rows = pd.read_csv(write("c.csv", csv(MONDAY, TUESDAY, WEDNESDAY)))

@@ -14,6 +14,7 @@ from uuid import uuid4
 import duckdb
 
 Duck = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
 
 _MISREAD_IN_PATHS = re.compile(r"[?\\]")
 
@@ -46,6 +47,11 @@ def execute_reporting(
             if not running.done():
                 duck.interrupt()
         return running.result()
+
+
+def subquery(rows: Relation) -> str:
+    """SQL for a relation over tables or files, to use inside a larger statement."""
+    return f"({rows.sql_query()})"
 
 
 def text(value: object) -> str:

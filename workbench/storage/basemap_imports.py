@@ -17,9 +17,8 @@ from workbench.storage.road_classes import StreetClassifier
 
 
 def stage_streets(rows: Rows, folder: Path) -> Staged:
-    lines_by_class = rows.duck.sql(
-        "SELECT highway, count(*) FROM parsed WHERE highway IS NOT NULL GROUP BY highway"
-    ).fetchall()
+    classified = rows.parsed.filter("highway IS NOT NULL")
+    lines_by_class = classified.aggregate("highway, count(*)", "highway").fetchall()
     classifier = StreetClassifier.for_file(rows.columns.get("highway", ""), dict(lines_by_class))
     staged = _write(rows, partial(_read_streets, classifier), STREET_COLUMNS, folder)
     rows.notes.extend(classifier.summary())

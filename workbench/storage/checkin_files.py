@@ -19,7 +19,14 @@ from workbench.storage import ids
 _PARTITION_CHECKINS = 400_000
 _VENUE_WEIGHT = 25  # a venue's own working arrays weigh about as much as this many check-ins
 
-_COLUMNS = """lat, lon, coalesce(accuracy, 'NaN') AS accuracy_m,
+CHECKIN_COLUMNS = ("venue_id", "time", "lat", "lon", "accuracy", "user_id", "checkin_id")
+"""The columns of a stored file, after the venue's `key`.
+
+`time` is in UTC and `accuracy` is in metres. They and the last two ids may be NULL. The ids are
+text, as their files spelled them.
+"""
+
+_AS_ARRAYS = """lat, lon, coalesce(accuracy, 'NaN') AS accuracy_m,
     coalesce(epoch(time), 'NaN') AS time_s,
     if(person IS NULL, 0, hash(person) >> 1 | 1)::BIGINT AS user"""
 
@@ -63,7 +70,7 @@ def _read(files: list[Path], keys: Ints, condition: str) -> CheckIns:
         cursor.register("wanted", pd.DataFrame({"key": wanted}))
         # The range is what lets DuckDB skip the row groups of all other venues.
         rows = cursor.sql(
-            f"""SELECT key, {_COLUMNS} FROM (
+            f"""SELECT key, {_AS_ARRAYS} FROM (
                 SELECT *, {ids.person("user_id")} AS person FROM {duck.parquet(files)}
                 WHERE key BETWEEN {wanted.min()} AND {wanted.max()} AND key IN (FROM wanted)
                     AND {condition}

@@ -20,6 +20,7 @@ from workbench.files.reading.positions import refuse_if_swapped
 from workbench.files.reading.rows import PARSED, Rows
 from workbench.files.reading.table import UnreadableError
 from workbench.storage import forgotten_users, ids, imports, uploads, venues
+from workbench.storage.checkin_files import CHECKIN_COLUMNS
 from workbench.storage.checkin_matching import Matches, StoredImport, find_duplicates
 from workbench.storage.imports import REJECTED_FILE, ROWS_FILE, Staged
 from workbench.storage.shared_user_ids import mark_shared_id
@@ -33,7 +34,7 @@ NOTHING_TO_CLUSTER = (
 )
 
 _KNOWN_FILE = "known.parquet"
-_FIELDS = "venue_id, time, lat, lon, accuracy, user_id, checkin_id"
+_FIELDS = ", ".join(CHECKIN_COLUMNS)
 _PARQUET_OPTIONS = "(COMPRESSION zstd, ROW_GROUP_SIZE 65536)"
 _HAS_ACCURACY = "accuracy > 0 AND isfinite(accuracy)"
 _SERIAL_BITS = 32
@@ -59,19 +60,17 @@ class CheckInWriter:
 
     def stage(self, rows: Rows, folder: Path) -> Staged:
         """Check a file's parsed rows, and write them into the folder of its import."""
-        work = self._work
         is_kept = self._leave_out_forgotten_users(rows) if self._forgotten else "true"
         if "user_id" in rows.columns:
-            mark_shared_id(work, is_kept, rows.notes)
+            mark_shared_id(rows, is_kept)
         if unknown := rows.count(f"fault IS NULL AND accuracy < 'inf' AND NOT ({_HAS_ACCURACY})"):
             rows.notes.append(f"{unknown:,} accuracies of zero or less count as unknown.")
-        work.execute(
-            f"""CREATE OR REPLACE VIEW arriving AS SELECT row, {_FIELDS} FROM (
-                SELECT * REPLACE (if({_HAS_ACCURACY}, accuracy, NULL) AS accuracy)
-                FROM parsed WHERE fault IS NULL AND {is_kept}
-            )"""
+        arriving = (
+            rows.parsed.filter(f"fault IS NULL AND {is_kept}")
+            .select(f"* REPLACE (if({_HAS_ACCURACY}, accuracy, NULL) AS accuracy)")
+            .select(f"row, {_FIELDS}")
         )
-        tally = _tally(work, "arriving")
+        tally = _tally(arriving)
         pins = self._venues.reindex(tally.venue_id)
         refuse_if_swapped(tally.lat, tally.lon, pins)
         _check_for_venue_file(rows, tally, pins)
@@ -80,10 +79,10 @@ class CheckInWriter:
 
         self._assign_keys(tally)
         report = subprogress(rows.progress, "Sorting", PARSED + 0.05, 0.95)
-        added, known, matches = self._write("arriving", folder, report)
+        added, known, matches = self._write(arriving, folder, report)
         rows.notes.extend(matches.notes())
         if known:
-            tally = _tally(work, duck.parquet([folder / ROWS_FILE]))
+            tally = _tally(_counted_rows(self._work, [folder]))
         return Staged(added, known, lambda db, _: venues.add_checkins(db, tally, self.keys))
 
     def keep(self, stored: Path) -> None:
@@ -96,12 +95,13 @@ class CheckInWriter:
             f"""CREATE OR REPLACE TABLE returning_rows AS
             SELECT row_number() OVER () AS row, {_FIELDS} FROM {_all_rows([stored])}"""
         )
-        self._assign_keys(_tally(self._work, "returning_rows"))
-        added, known, _ = self._write("returning_rows", folder, no_step_progress)
+        returning = self._work.table("returning_rows")
+        self._assign_keys(_tally(returning))
+        added, known, _ = self._write(returning, folder, no_step_progress)
         return added, known
 
     def _write(
-        self, rows: str, folder: Path, report: Callable[[float], None]
+        self, rows: duck.Relation, folder: Path, report: Callable[[float], None]
     ) -> tuple[int, int, Matches]:
         """Store a relation's rows, and count those that were new and those that were not."""
         self._work.register("keys", self.keys.rename_axis("venue_id").reset_index(name="key"))
@@ -112,7 +112,9 @@ class CheckInWriter:
                 self._work,
                 f"""COPY (
                     SELECT key, {_FIELDS}
-                    FROM {rows} {join} JOIN duplicates USING (row) LEFT JOIN keys USING (venue_id)
+                    FROM {duck.subquery(rows)}
+                    {join} JOIN {duck.subquery(matches.duplicates)} USING (row)
+                    LEFT JOIN keys USING (venue_id)
                     ORDER BY key, time, lat, lon, accuracy
                 ) TO {duck.text(folder / name)} {_PARQUET_OPTIONS}""",
                 report if name == ROWS_FILE else no_step_progress,
@@ -126,8 +128,8 @@ class CheckInWriter:
         theirs = rejected.row[
             forgotten_users.in_rejected_rows(self._work, rejected, self._forgotten)
         ]
-        self._work.execute("DELETE FROM parsed WHERE row IN (SELECT unnest(?))", [theirs.tolist()])
-        spellings = forgotten_users.matching_ids(self._work, "parsed", self._forgotten)
+        rows.delete(theirs.tolist())
+        spellings = forgotten_users.matching_ids(self._work, rows.parsed, self._forgotten)
         is_theirs = _has_user_id(spellings)
         if left_out := len(theirs) + rows.count(is_theirs):
             rows.notes.append(f"{left_out:,} check-ins of deleted users were not stored.")
@@ -158,7 +160,7 @@ def take_back(store: Store, import_id: int) -> None:
                 writer.keep(folder)
             folders.append(folder)
 
-        tally = _tally(work, _counted_rows(folders)) if folders else None
+        tally = _tally(_counted_rows(work, folders)) if folders else None
         with store.write() as db:
             imports.mark_taken_back(db, import_id)
             imports.replace_folders(db, rewritten)
@@ -200,10 +202,8 @@ def forget_user(
 
         tally = None
         if venue_ids:
-            work.register("visited", pd.DataFrame({"venue_id": venue_ids}))
-            tally = _tally(
-                work, f"(FROM {_counted_rows(folders)} SEMI JOIN visited USING (venue_id))"
-            )
+            visited = work.from_df(pd.DataFrame({"venue_id": venue_ids}))
+            tally = _tally(_counted_rows(work, folders).join(visited, "venue_id", "semi"))
         keys = venues.keys_and_pins(store).key
         with store.write() as db:
             imports.replace_folders(db, rewritten)
@@ -234,9 +234,9 @@ def _files_of(folder: Path) -> StoredImport:
     return StoredImport(added=folder / ROWS_FILE, known=folder / _KNOWN_FILE)
 
 
-def _counted_rows(folders: list[Path]) -> str:
-    """SQL for the imports' rows without their duplicates."""
-    return duck.parquet([folder / ROWS_FILE for folder in folders])
+def _counted_rows(work: duck.Duck, folders: list[Path]) -> duck.Relation:
+    """The imports' rows without their duplicates."""
+    return work.sql(f"FROM {duck.parquet([folder / ROWS_FILE for folder in folders])}")
 
 
 def _all_rows(folders: list[Path]) -> str:
@@ -283,7 +283,7 @@ def _check_for_venue_file(rows: Rows, tally: pd.DataFrame, pins: pd.DataFrame) -
     )
 
 
-def _tally(work: duck.Duck, rows: str) -> pd.DataFrame:
+def _tally(rows: duck.Relation) -> pd.DataFrame:
     """Each venue's number of check-ins, their rough centre, and whether all are at one point.
 
     The centre is the median of seven rows picked by a hash of their positions. A true median would
@@ -294,9 +294,7 @@ def _tally(work: duck.Duck, rows: str) -> pd.DataFrame:
         picks = ", ".join(f"arg_min(rows.{axis}, hash(xor(spot, {n})))" for n in range(7))
         return f"list_sort([{picks}])[4] AS {axis}"
 
-    return work.sql(
-        f"""SELECT venue_id, count(*) AS checkins, {middle("lat")}, {middle("lon")},
-            count(*) > 1 AND min(spot) = max(spot) AS at_one_point
-        FROM (SELECT *, hash(lat, lon) AS spot FROM {rows}) AS rows
-        GROUP BY venue_id ORDER BY venue_id"""
-    ).df()
+    aggregates = f"""venue_id, count(*) AS checkins, {middle("lat")}, {middle("lon")},
+        count(*) > 1 AND min(spot) = max(spot) AS at_one_point"""
+    spots = rows.select("*, hash(lat, lon) AS spot").set_alias("rows")
+    return spots.aggregate(aggregates, "venue_id").order("venue_id").df()

@@ -44,8 +44,10 @@ class StoredImport:
 
 @dataclass(frozen=True)
 class Matches:
-    """How many of the arriving rows were settled in the ways that the user should hear of."""
+    """The duplicates among arriving rows, and counts of the cases that the user should hear of."""
 
+    duplicates: duck.Relation
+    """The `row` of each."""
     repeated: int = 0
     """Duplicates: an earlier row of the same file has their check-in id and their values."""
     in_grown_file: int = 0
@@ -65,16 +67,22 @@ class Matches:
         return [sentence.format(count) for sentence, count in sentences.items() if count]
 
 
-def find_duplicates(work: duck.Duck, arriving: str, earlier: list[StoredImport]) -> Matches:
-    """Fill the table `duplicates` with the `row` of each duplicate in the relation `arriving`."""
+def find_duplicates(work: duck.Duck, rows: duck.Relation, earlier: list[StoredImport]) -> Matches:
+    """Match arriving rows, which have a `row` and the check-in columns, with the earlier imports.
+
+    The steps share four scratch tables in `work`: the `new` and the `old` rows that may match,
+    their `pairs`, and the `duplicates`.
+    """
+    arriving = duck.subquery(rows)
     repeated = _count(work, f"CREATE OR REPLACE TABLE duplicates AS {_repeats(work, arriving)}")
+    duplicates = work.table("duplicates")
     if not earlier or not _select_candidates(work, arriving, earlier):
-        return Matches(repeated)
+        return Matches(duplicates, repeated)
     _pair_candidates(work)
     work.execute("INSERT INTO duplicates (row) SELECT row FROM pairs WHERE is_certain")
     uncertain = _count(work, "SELECT count(*) FROM pairs WHERE NOT is_certain")
     in_grown_file = _accept_grown_files(work, arriving, earlier) if uncertain else 0
-    return Matches(repeated, in_grown_file, uncertain - in_grown_file)
+    return Matches(duplicates, repeated, in_grown_file, uncertain - in_grown_file)
 
 
 def _count(work: duck.Duck, statement: str) -> int:

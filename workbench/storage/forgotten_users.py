@@ -48,8 +48,8 @@ def add(db: sqlite3.Connection, digest: str) -> None:
     db.execute("INSERT OR IGNORE INTO forgotten_users (digest) VALUES (?)", [digest])
 
 
-def matching_ids(work: duck.Duck, rows: str, digests: list[str]) -> list[str]:
-    """The values of `user_id` in the relation `rows` that belong to a user with such a digest."""
+def matching_ids(work: duck.Duck, rows: duck.Relation, digests: list[str]) -> list[str]:
+    """The values of `user_id` in the rows that belong to a user with such a digest."""
     # Release 0.1.0 kept the digest of an id as it was typed, so the usual spellings are tried.
     query = f"""SELECT DISTINCT user_id FROM (
         SELECT user_id, unnest(list_concat(
@@ -60,7 +60,7 @@ def matching_ids(work: duck.Duck, rows: str, digests: list[str]) -> list[str]:
         FROM (
             SELECT user_id, {ids.canonical("user_id")} AS id, upper(id) AS upper_case,
                 replace(id, '-', '') AS bare, '{{' || id || '}}' AS braced
-            FROM (SELECT DISTINCT user_id FROM {rows})
+            FROM (SELECT DISTINCT user_id FROM {duck.subquery(rows)})
         ) WHERE id IS NOT NULL
     ) WHERE sha256(spelling) IN (SELECT unnest(?::VARCHAR[]))"""
     return [user_id for (user_id,) in work.execute(query, [digests]).fetchall()]
@@ -71,7 +71,7 @@ def in_rejected_rows(work: duck.Duck, rejected: pd.DataFrame, digests: list[str]
     possible_ids = [_possible_user_ids(row) for row in rejected.fillna("").to_dict("records")]
     mentioned = pd.Series(list(set().union(*possible_ids)), dtype="str")
     work.register("mentioned", pa.table({"user_id": mentioned}))
-    theirs = set(matching_ids(work, "mentioned", digests))
+    theirs = set(matching_ids(work, work.view("mentioned"), digests))
     return pd.Series([bool(cells & theirs) for cells in possible_ids], rejected.index, bool)
 
 

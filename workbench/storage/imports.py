@@ -25,6 +25,7 @@ from workbench.files.reading.formats import explaining_read_errors, open_table
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.rows import Rows, parse_rows
 from workbench.files.reading.table import UnreadableError
+from workbench.files.reading.wording import column_option
 from workbench.storage.store import IMPORT_FOLDERS, Store, now
 from workbench.workers import Progress
 
@@ -71,7 +72,8 @@ class Imported:
         if self.rejected:
             reasons = "; ".join(f"{why}: {n:,}" for why, n in self.rejected.items())
             total = sum(self.rejected.values())
-            lines.append(f"{total:,} rows left out ({reasons}). See {self.rejected_file}")
+            where = f" See {self.rejected_file}" if self.rejected_file else ""
+            lines.append(f"{total:,} rows left out ({reasons}).{where}")
         return "\n  ".join(lines + self.notes)
 
 
@@ -181,7 +183,9 @@ def kind_of(store: Store, import_id: int) -> Kind:
         "SELECT kind FROM imports WHERE id = ? AND taken_back_at IS NULL", [import_id]
     )
     if log.empty:
-        raise WorkbenchError(f"The workspace has no import {import_id}. See `workbench status`.")
+        raise WorkbenchError(
+            f"The workspace has no import {import_id}, or it is taken back already."
+        )
     kind: Kind = log.kind[0]
     return kind
 
@@ -280,7 +284,7 @@ def _refuse_if_all_bad(rows: Rows) -> None:
     first = rows.rejected(limit=1).iloc[0]
     cells = first.drop(["row", "reason"]).dropna()
     quoted = ", ".join(f"{name} {value[:60]!r}" for name, value in cells.items())
-    advice = " Name its column with --column venue_id=NAME." * (first.reason == "no venue_id")
+    advice = f" Name its column with {column_option('venue_id')}." * (first.reason == "no venue_id")
     raise UnreadableError(
         f"none of its rows can be used. Row {first.row}{f' ({quoted})' if quoted else ''}: "
         f"{first.reason.rstrip('.')}.{advice}"

@@ -12,6 +12,7 @@ from workbench.files import duck
 from workbench.files.reading import positions
 from workbench.files.reading.rows import Rows
 from workbench.files.reading.table import UnreadableError
+from workbench.files.reading.wording import option
 from workbench.storage import imports, own_output, venues
 from workbench.storage.imports import ROWS_FILE, Staged
 from workbench.storage.own_output import Output
@@ -73,7 +74,9 @@ class ProviderPins:
 def require_source(source: str | None) -> str:
     """The provider's name, without spaces around it."""
     if not source or not source.strip():
-        raise WorkbenchError("Say which provider these pins come from, with --source NAME.")
+        raise WorkbenchError(
+            f"Name the provider that these pins come from with {option('source')}."
+        )
     return source.strip()
 
 

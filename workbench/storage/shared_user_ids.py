@@ -4,6 +4,8 @@ Words such as `anonymous` are known in advance (see `ids`). Any other id has to 
 """
 
 from workbench.files import duck
+from workbench.files.reading.rows import Rows
+from workbench.files.reading.wording import column_option
 from workbench.storage import ids
 
 _SAMPLE_ROWS = 50_000
@@ -13,45 +15,47 @@ _MOST_VENUES_A_DAY = 200  # more than a courier's round
 _VENUES_WORTH_A_WARNING = 20
 
 
-def mark_shared_id(work: duck.Duck, is_kept: str, notes: list[str]) -> None:
-    """If one user id in the table `parsed` stands for everybody, give it `ids.SHARED_PREFIX`.
+def mark_shared_id(rows: Rows, is_kept: str) -> None:
+    """If one user id in the rows stands for everybody, give it `ids.SHARED_PREFIX`.
 
     The id is kept behind the prefix, so that its rows still match and can still be forgotten.
     `is_kept` is SQL for the rows that will be stored.
     """
-    ((last_row,),) = work.sql("SELECT coalesce(max(row), 0) FROM parsed").fetchall()
     user = ids.canonical("user_id")
-    busiest = work.sql(
-        f"""SELECT {user} AS user, count(*) FROM parsed
-        WHERE hash(row) % {last_row // _SAMPLE_ROWS + 1} = 0 AND fault IS NULL AND {is_kept}
-        GROUP BY ALL HAVING user IS NOT NULL ORDER BY 2 DESC LIMIT 2"""
-    ).fetchall()
+    is_sampled = f"hash(row) % {rows.last_row() // _SAMPLE_ROWS + 1} = 0"
+    busiest = (
+        rows.parsed.filter(f"{is_sampled} AND fault IS NULL AND {is_kept}")
+        .select(f"{user} AS person")
+        .aggregate("person, count(*) AS checkins", "person")
+        .filter("person IS NOT NULL")
+        .order("checkins DESC")
+        .limit(2)
+        .fetchall()
+    )
     runner_up = busiest[1][1] if len(busiest) > 1 else 1
     if not busiest or busiest[0][1] < _TIMES_THE_NEXT * runner_up:
         return
 
     user_id = busiest[0][0]
     has_the_id = f"fault IS NULL AND {user} = {duck.text(user_id)}"
-    ((venues, most_in_a_day),) = work.sql(
+    ((venues, most_in_a_day),) = rows.duck.sql(
         f"""WITH visits AS (
             SELECT DISTINCT venue_id, epoch_us(time) // 86400000000 AS day
-            FROM parsed WHERE {has_the_id}
+            FROM {duck.subquery(rows.parsed)} WHERE {has_the_id}
         )
         SELECT (SELECT count(DISTINCT venue_id) FROM visits), coalesce(max(venues), 0)
         FROM (SELECT count(day) AS venues FROM visits GROUP BY day)"""
     ).fetchall()
     if user_id == "0" or most_in_a_day > _MOST_VENUES_A_DAY:
         marked = duck.text(ids.SHARED_PREFIX + user_id)
-        ((count,),) = work.execute(
-            f"UPDATE parsed SET user_id = {marked} WHERE {has_the_id}"
-        ).fetchall()
-        notes.append(
+        count = rows.update(f"user_id = {marked}", has_the_id)
+        rows.notes.append(
             f"The user id {user_id!r} is on {count:,} check-ins, so it was taken to stand for "
             "many people. Those check-ins count as having no user."
         )
     elif venues >= _VENUES_WORTH_A_WARNING:
-        notes.append(
+        rows.notes.append(
             f"Warning: one user id has far more check-ins than any other, at {venues:,} venues. "
             "It was taken as one person. If it stands for everybody, take this import back and "
-            "leave the ids out with --column user_id=."
+            f"leave the ids out with {column_option('user_id', '')}."
         )

@@ -68,11 +68,9 @@ def merge_again(db: sqlite3.Connection, folders: Iterable[tuple[int, Path]]) -> 
 def blank_bad_pins(rows: Rows) -> None:
     """A venue whose pin is nonsense is still a venue."""
     is_bad = " OR ".join(f"({condition})" for condition in positions.FAULTS)
-    (blanked,) = rows.duck.execute(
-        f"""UPDATE parsed AS typed SET lat = NULL, lon = NULL
-        WHERE ({is_bad}) AND coalesce(lat, lon) IS NOT NULL"""
-    ).fetchall()[0]
-    if blanked:
+    if blanked := rows.update(
+        "lat = NULL, lon = NULL", f"({is_bad}) AND coalesce(lat, lon) IS NOT NULL"
+    ):
         rows.notes.append(
             f"{blanked:,} pins at (0, 0), out of range or unreadable were left blank."
         )

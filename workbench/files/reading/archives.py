@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 from workbench.files.reading.table import UnreadableError
+from workbench.files.reading.wording import option
 
 # A packed file may unpack to the larger of these.
 MAX_UNPACKED_BYTES = 10**9
@@ -42,5 +43,5 @@ def unzip(path: Path, folder: Path, layer: str | None, readable: tuple[str, ...]
     chosen = [file for file in files if file.stem == layer] or files
     if len(chosen) != 1:
         names = ", ".join(file.stem for file in files) or "nothing that can be read"
-        raise UnreadableError(f"it holds {names}. Name one with --layer.")
+        raise UnreadableError(f"it holds {names}. Name one with {option('layer')}.")
     return chosen[0]

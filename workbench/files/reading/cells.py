@@ -1,9 +1,9 @@
-"""SQL that reads ids, text and numbers from the `raw` table, whatever type the file gave them."""
+"""SQL that reads ids, text and numbers from a file's cells, whatever type the file gave them."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.files.duck import Duck
+from workbench.files.duck import Relation, text
 from workbench.files.reading.table import UnreadableError
 
 _NO_VALUE = "'', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', 'unknown', '-', '\\n'"
@@ -12,29 +12,42 @@ SPACES = " \t\r\n\u00a0\u200b\ufeff"
 
 @dataclass(frozen=True)
 class Raw:
-    """The `raw` table: `row`, `broken`, and a column for each field that the file has.
+    """A file's cells as it spelled them.
 
-    The methods that take a field return SQL for its value in a row.
+    The methods that take a field return SQL for its value in a row of `cells`.
     """
 
-    duck: Duck
+    cells: Relation
+    """`row`, `broken`, and a column for each field that the file has. Its alias is `raw`."""
     types: dict[str, str]
     """The DuckDB type of each field that the file has."""
 
     @classmethod
-    def of(cls, duck: Duck) -> "Raw":
-        """Describe the `raw` table that the database has now."""
-        cells = duck.table("raw")
-        return cls(duck, dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True)))
+    def of(cls, cells: Relation) -> "Raw":
+        types = dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True))
+        return cls(cells.set_alias("raw"), types)
 
-    def ask(self, aggregates: str) -> tuple[Any, ...]:
+    def aggregate(self, aggregates: str) -> tuple[Any, ...]:
         """Compute SQL aggregates over all the rows."""
-        return self.duck.sql(f"SELECT {aggregates} FROM raw").fetchall()[0]
+        return self.cells.aggregate(aggregates).fetchall()[0]
 
     def first(self, value: str, where: str) -> tuple[int, Any] | None:
         """The first row that meets a condition, and a value from it, to quote in a message."""
-        query = f"SELECT row, {value} FROM raw WHERE {where} ORDER BY row LIMIT 1"
-        return next(iter(self.duck.sql(query).fetchall()), None)
+        found = self.cells.filter(where).select(f"row, {value}").order("row").limit(1)
+        return next(iter(found.fetchall()), None)
+
+    def is_data(self, columns: dict[str, str]) -> str:
+        """Whether a row is neither blank nor the header again, as in files that were joined."""
+        is_empty = " AND ".join(self.is_blank(f) for f in self.types if not f.startswith("point_"))
+        repeats = [
+            f"{self.text(field)} = {text(column)}"
+            if self.types.get(field) == "VARCHAR"
+            else "false"
+            for field, column in columns.items()
+            if field != "geometry"
+        ]
+        is_header = " AND ".join(repeats) or "false"
+        return f"NOT ({is_empty} AND broken IS NULL) AND NOT coalesce({is_header}, false)"
 
     def text(self, field: str) -> str:
         """The cell without spaces around it, and NULL if that leaves nothing."""
@@ -73,7 +86,7 @@ class Raw:
             )
             # pandas writes 7 as 7.0 throughout a column that has a gap.
             is_float = rf"ends_with({cell}, '.0') AND regexp_full_match({cell}, '-?\d+\.0')"
-            if self.ask(f"bool_and({is_float})")[0]:
+            if self.aggregate(f"bool_and({is_float})")[0]:
                 cell = f"{cell}[:-3]"
         if found := self.first(self.text(field), rounded):
             raise UnreadableError(
@@ -86,7 +99,9 @@ class Raw:
         """Whether more of the column's cells have a comma than a point."""
         if self.types.get(field) != "VARCHAR":
             return False
-        commas, points = self.ask(", ".join(f"count_if(contains({field}, '{s}'))" for s in ",."))
+        commas, points = self.aggregate(
+            ", ".join(f"count_if(contains({field}, '{s}'))" for s in ",.")
+        )
         return bool((commas or 0) > (points or 0))
 
     def coordinate(self, field: str) -> str:

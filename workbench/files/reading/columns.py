@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.table import UnreadableError
+from workbench.files.reading.wording import column_option, option
 
 # Names as `plain_name` spells them, the likeliest first.
 _VENUE_ID = (
@@ -155,11 +156,13 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
 
     found = _without_unused_position(found, options)
     if missing := [field for field in _required_fields(kind, found, options) if field not in found]:
-        shortcuts = {"venue_id": " or give --venue ID", "role": " or give --role venue|block"}
-        other_way = shortcuts.get(missing[0], "") if kind == "labels" else ""
+        shortcut = {"venue_id": "venue", "role": "role"}.get(missing[0])
+        other_way = ""
+        if shortcut and kind == "labels":
+            other_way = f", or give every row the same one with {option(shortcut)}"
         raise UnreadableError(
             f"no column for {' and '.join(missing)}. {listed} "
-            f"Name it with --column {missing[0]}=NAME{other_way}."
+            f"Name it with {column_option(missing[0])}{other_way}."
         )
     if options.venue and kind in ("checkins", "labels"):
         found.pop("venue_id", None)

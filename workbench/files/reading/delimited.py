@@ -13,6 +13,7 @@ from workbench.files.reading.columns import find_columns
 from workbench.files.reading.layout import HEAD_CHARACTERS, Layout, find_layout
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.table import BROKEN, ROW, Table, UnreadableError
+from workbench.files.reading.wording import option
 
 
 def open_delimited(path: Path, kind: Kind, options: ReadOptions) -> Table:
@@ -23,7 +24,7 @@ def open_delimited(path: Path, kind: Kind, options: ReadOptions) -> Table:
         line = head.count("\n", 0, head.index("\0")) + 1
         raise UnreadableError(
             f"line {line} has a NUL character. Remove it or, if the file is Unicode Text, name "
-            "its encoding, as in --encoding utf-16-le."
+            f"its encoding, for example with {option('encoding', 'utf-16-le')}."
         )
     if not head.strip():
         raise UnreadableError("it is empty.")

@@ -27,6 +27,7 @@ from workbench.files.reading.layers import DRIVERS, open_layers
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.parquet import open_parquet
 from workbench.files.reading.table import Table, UnreadableError
+from workbench.files.reading.wording import option
 from workbench.files.reading.workbooks import open_workbook
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".tab")
@@ -63,8 +64,9 @@ def explaining_read_errors(path: Path, options: ReadOptions) -> Iterator[None]:
         raise WorkbenchError(f"{path.name}: {error}") from error
     except UnicodeError as error:
         raise WorkbenchError(
-            f"{path.name}: it is not {options.encoding} text. Name its encoding with --encoding: "
-            "Excel writes cp1252 in Western Europe and the Americas, and utf-16 as Unicode Text."
+            f"{path.name}: it is not {options.encoding} text. Name its encoding with "
+            f"{option('encoding')}: Excel writes cp1252 in Western Europe and the Americas, and "
+            "utf-16 as Unicode Text."
         ) from error
     except ProjError as error:
         raise WorkbenchError(f"{path.name}: unknown coordinate system: {error}") from error

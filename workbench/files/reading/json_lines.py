@@ -1,6 +1,5 @@
 """JSON Lines, or one JSON list of objects."""
 
-import glob
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +22,7 @@ def open_json_lines(path: Path, kind: Kind, options: ReadOptions, folder: Path) 
         copy.writelines(source)
     is_list = start.lstrip().startswith("[")
     layout = "'array'" if is_list else "'newline_delimited', ignore_errors = true"
-    lines = f"read_json_objects({duck.text(glob.escape(str(utf8_copy)))}, format = {layout})"
+    lines = f"read_json_objects({duck.file_to_read(utf8_copy)}, format = {layout})"
     with duck.cursor() as cursor:
         structures = cursor.sql(
             f"SELECT DISTINCT json_structure(json) FROM {lines} WHERE json_type(json) = 'OBJECT'"

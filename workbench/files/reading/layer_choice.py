@@ -8,6 +8,7 @@ import pyogrio
 from workbench.files.reading.columns import find_columns, plain_name
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.table import UnreadableError
+from workbench.files.reading.wording import option
 
 _GEOMETRY_TYPE = {"streets": "LineString", "buildings": "Polygon", "labels": "Polygon"}
 # Words in a layer's name, in the singular.
@@ -85,7 +86,8 @@ def _related_layers(path: Path, names: list[str], kind: Kind, options: ReadOptio
         return wanted
     raise UnreadableError(
         f"several of its layers could be meant: {', '.join(wanted or names)}. "
-        "Name one with --layer, and import the file again for each other one that you need."
+        f"Name one with {option('layer')}, and import the file again for each other one that you "
+        "need."
     )
 
 

@@ -16,7 +16,7 @@ def street_name(raw: Raw) -> str:
     """A street's name. Of the list that OSMnx gives a merged line, it is the first."""
     name = f"if({raw.given('name')}, {raw.text('name')}, {_tag(raw, 'name')})"
     first_of_list = text(r"""^\[['"]?(.*?)['"]?(, .*)?\]$""")
-    return rf"nullif(regexp_replace({name}, {first_of_list}, '\1'), '')"
+    return _comparable(rf"nullif(regexp_replace({name}, {first_of_list}, '\1'), '')")
 
 
 def height_m(raw: Raw) -> str:
@@ -39,10 +39,17 @@ def address(raw: Raw) -> dict[str, str]:
     entrance = f"if({raw.given('entrance')}, {raw.text('entrance')}, {_tag(raw, 'entrance')})"
     return {
         "housenumber": f"coalesce({number}, {_tag(raw, 'addr:housenumber')})",
-        "street": f"coalesce({street}, {_tag(raw, 'addr:street')}, {_tag(raw, 'addr:place')})",
+        "street": _comparable(
+            f"coalesce({street}, {_tag(raw, 'addr:street')}, {_tag(raw, 'addr:place')})"
+        ),
         "is_entrance": f"coalesce(lower({entrance}), 'no') "
         "NOT IN ('no', 'n', 'false', 'f', '0', '0.0')",
     }
+
+
+def _comparable(name: str) -> str:
+    """A name with plain, single spaces and composed accents, so that equal names are equal text."""
+    return rf"nfc_normalize(regexp_replace({name}, '[\s\p{{Zs}}]+', ' ', 'g'))"
 
 
 def _tag(raw: Raw, key: str) -> str:

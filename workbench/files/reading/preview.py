@@ -42,8 +42,8 @@ def preview(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> Prev
         ):
             table = open_table(path, kind, options, Path(folder))
             columns = table.columns
-            parse_rows(work, table, kind, options, limit=PREVIEW_ROWS)
-            rows, problem = work.sql("FROM parsed ORDER BY row").df(), None
+            parsed = parse_rows(work, table, kind, options, limit=PREVIEW_ROWS).parsed
+            rows, problem = parsed.order("row").df(), None
     except WorkbenchError as error:
         rows, problem = None, str(error)
     return Preview(columns, find_columns(kind, columns, ReadOptions()), rows, problem)

@@ -30,8 +30,8 @@ def read_shapes(rows: Rows, wanted: ShapeKind, where: str = "true") -> pd.DataFr
     lat, lon = geo.centres(shapes)
     # A map that was panned round the world gives longitudes past 180. Those are still degrees.
     lon = np.where(np.abs(lat) <= 90, geo.wrap(lon), lon)
-    rows.duck.register("centres", pd.DataFrame({"row": features.index, "lat": lat, "lon": lon}))
-    refuse_if_not_degrees(rows.duck, "centres")
+    centres = pd.DataFrame({"row": features.index, "lat": lat, "lon": lon})
+    refuse_if_not_degrees(rows.duck.from_df(centres))
 
     west, south, east, north = shapely.bounds(shapes).reshape(-1, 4).T
     faults = {

@@ -9,6 +9,7 @@ from workbench.files.reading import time_zones
 from workbench.files.reading.cells import Raw
 from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.table import UnreadableError
+from workbench.files.reading.wording import option
 
 _YEAR_FIRST = r"^\d{4}[-/]\d\d?[-/]\d"
 _YEAR_LAST = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d\d"
@@ -31,14 +32,23 @@ _CLEAR_FORMATS = [
 ]
 
 
-def instant(raw: Raw, options: ReadOptions, notes: list[str]) -> str:
-    """SQL for each row's time, NULL where it has none or it cannot be read."""
+def set_default_zone(work: duck.Duck, zone: str | None) -> None:
+    """Have a database read the times that name no zone in this one, or else in UTC."""
     try:
-        raw.duck.execute(f"SET TimeZone = {duck.text(options.timezone or 'UTC')}")
+        work.execute(f"SET TimeZone = {duck.text(zone or 'UTC')}")
     except duckdb.Error as error:
         raise UnreadableError(
-            f"there is no time zone {options.timezone!r}. Use a name such as Europe/Helsinki."
+            f"there is no time zone {zone!r}. Use a name such as Europe/Helsinki."
         ) from error
+
+
+def is_plausible(time: str) -> str:
+    """SQL for whether a time was read, and can be the time of a check-in."""
+    return f"coalesce({time} BETWEEN '1900-01-01' AND '2200-01-01', false)"
+
+
+def instant(raw: Raw, options: ReadOptions, notes: list[str]) -> str:
+    """SQL for each row's time, NULL where it has none or it cannot be read."""
     if raw.types.get("time", "").startswith("TIMESTAMP"):
         return "raw.time::TIMESTAMPTZ"
     if not raw.types.keys() & {"time", "date"}:
@@ -74,11 +84,14 @@ def _as_text(raw: Raw) -> str:
 def _with_offsets(raw: Raw, cell: str, zone: str | None) -> str:
     """SQL for the time with its zone's abbreviation, if it has one, replaced by an offset."""
     word = f"upper(regexp_extract({cell}, '{_ABBREVIATION}', 2))"
-    found = raw.duck.sql(
-        f"""SELECT {word} AS word, min(row), arg_min({cell}, row) FROM raw
-        WHERE regexp_matches({cell}, '[A-Za-z]{{2}}')
-        GROUP BY word HAVING word NOT IN ('', 'AM', 'PM') ORDER BY 2"""
-    ).fetchall()
+    found = (
+        raw.cells.filter(f"regexp_matches({cell}, '[A-Za-z]{{2}}')")
+        .select(f"row, {word} AS word, {cell} AS example")
+        .filter("word NOT IN ('', 'AM', 'PM')")
+        .aggregate("word, min(row) AS first_row, arg_min(example, row)", "word")
+        .order("first_row")
+        .fetchall()
+    )
     cases = []
     for abbreviation, row, example in found:
         offset = time_zones.offset_of(abbreviation, zone)
@@ -98,17 +111,18 @@ def _advice_on(abbreviation: str) -> str:
     """The end of the message about an abbreviation that cannot be read."""
     if zone := time_zones.EXAMPLE_ZONES.get(abbreviation):
         return (
-            f"is ambiguous. Name the zone that is meant, as in --timezone {zone}, or write the "
-            "times with offsets such as +01:00."
+            f"is ambiguous. Name the zone that is meant, for example with "
+            f"{option('timezone', zone)}, or write the times with offsets such as +01:00."
         )
     return (
         "is unknown. Write the times with offsets such as +01:00, or give their zone with "
-        f"--timezone and their pattern, with the letters {abbreviation} in it, with --time-format."
+        f"{option('timezone')} and their pattern, with the letters {abbreviation} in it, with "
+        f"{option('time_format')}."
     )
 
 
 def _by_users_format(raw: Raw, cell: str, pattern: str, zone: str | None) -> str:
-    """SQL that reads times by the pattern of --time-format."""
+    """SQL that reads times by the user's pattern."""
     if "%Z" not in pattern:
         return f"try_strptime({cell}, {duck.text(pattern)})::TIMESTAMPTZ"
     with_offset = _with_offsets(raw, cell, zone)
@@ -157,10 +171,13 @@ def _check_zones(raw: Raw, cell: str, notes: list[str]) -> None:
     if local and (other := raw.first(cell, zoned)):
         raise UnreadableError(
             f"the time in row {other[0]} has a zone ({other[1]}) and the one in row {local[0]} has "
-            f"none ({local[1]}). Name the zone of those without, as in --timezone Europe/Helsinki."
+            f"none ({local[1]}). Name the zone of those without, for example with "
+            f"{option('timezone', 'Europe/Helsinki')}."
         )
     if local:
-        notes.append("Times have no zone and were read as UTC; --timezone names another.")
+        notes.append(
+            f"Times have no zone and were read as UTC; {option('timezone')} names another."
+        )
 
 
 def _numeric_formats(raw: Raw, cell: str, options: ReadOptions) -> list[str]:
@@ -171,11 +188,12 @@ def _numeric_formats(raw: Raw, cell: str, options: ReadOptions) -> list[str]:
     order = options.date_order
     if order is None:
         parts = (f"try_cast(regexp_extract({cell}, '{_YEAR_LAST}', {n}) AS INT)" for n in (1, 2))
-        day_first, month_first = raw.ask(", ".join(f"max({part}) > 12" for part in parts))
+        day_first, month_first = raw.aggregate(", ".join(f"max({part}) > 12" for part in parts))
         if day_first == month_first:
             raise UnreadableError(
                 f"its dates could have the day or the month first (row {example[0]}: "
-                f"{example[1]}). Say which with --date-order dmy or --date-order mdy."
+                f"{example[1]}). Say which with {option('date_order', 'dmy')} or "
+                f"{option('date_order', 'mdy')}."
             )
         order = "dmy" if day_first else "mdy"
     first, second = ("%d", "%m") if order == "dmy" else ("%m", "%d")

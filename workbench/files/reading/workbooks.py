@@ -14,6 +14,7 @@ from workbench.files.reading.columns import find_columns
 from workbench.files.reading.delimited import open_delimited
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.table import Table, UnreadableError
+from workbench.files.reading.wording import option
 
 
 def open_workbook(path: Path, kind: Kind, options: ReadOptions, folder: Path) -> Table:
@@ -35,7 +36,9 @@ def open_workbook(path: Path, kind: Kind, options: ReadOptions, folder: Path) ->
     known = {name: len(find_columns(kind, table.columns, as_csv)) for name, table in tables.items()}
     best = [name for name in known if known[name] == max(known.values())]
     if len(best) != 1:
-        raise UnreadableError(f"name a sheet that has rows with --layer. Its sheets are: {names}.")
+        raise UnreadableError(
+            f"name a sheet that has rows with {option('layer')}. Its sheets are: {names}."
+        )
     return tables[best[0]]
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import pandas as pd
 import pyarrow as pa
 
-from workbench.files.duck import Duck, text
+from workbench.files.duck import Duck
 from workbench.files.reading.cells import Raw
 from workbench.files.reading.columns import refuse_if_named_twice
-from workbench.files.reading.table import BROKEN, ROW, Table, UnreadableError
+from workbench.files.reading.loading import view_batch
+from workbench.files.reading.table import Table, UnreadableError
 
 
 def read_rows(
@@ -22,16 +23,10 @@ def read_rows(
     refuse_if_named_twice(columns, table.columns)
     parts = []
     for batch in filter(len, table.batches()):
-        nulls = pa.nulls(len(batch), pa.string())
-        wanted = {"row": ROW, "broken": BROKEN, **columns}
-        cells = {f: batch[c] if c in batch.column_names else nulls for f, c in wanted.items()}
-        duck.register("raw", pa.table(cells))
-        raw = Raw.of(duck)
-        is_empty = " AND ".join(f"{raw.text(field)} IS NULL" for field in columns)
-        is_header = " AND ".join(f"{raw.text(f)} = {text(c)}" for f, c in columns.items())
-        query = f"""SELECT row, {id_of_row(raw, table, columns)} AS id, {select(raw)} FROM raw
-            WHERE NOT ({is_empty} AND broken IS NULL) AND NOT coalesce({is_header}, false)"""
-        part = duck.sql(query).to_arrow_table().rename_columns({"id": "checkin_id"})
+        raw = view_batch(duck, batch, columns)
+        selected = f"row, {id_of_row(raw, table, columns)} AS id, {select(raw)}"
+        part = raw.cells.filter(raw.is_data(columns)).select(selected).to_arrow_table()
+        part = part.rename_columns({"id": "checkin_id"})
         parts.append(_with_categories(part))
     if not sum(map(len, parts)):
         raise UnreadableError("it has no rows.")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.files.duck import Duck
+from workbench.files.reading import times
 from workbench.files.reading.cells import Raw
 from workbench.files.reading.columns import find_columns, require_columns
 from workbench.files.reading.formats import open_without_workspace
@@ -78,17 +79,14 @@ def _read_checkin_file(duck: Duck, table: Table, options: ReadOptions) -> pd.Dat
 
     A row with an unreadable time or accuracy can still be ranked by its position.
     """
-    columns = parse_rows(duck, table, "checkins", options).columns
-    raw = Raw.of(duck)
+    rows = parse_rows(duck, table, "checkins", options)
     is_placed = "coalesce(fault, '') NOT LIKE '%position%'"
-    is_timed = "parsed.time BETWEEN '1900-01-01' AND '2200-01-01'"
-    offset = _utc_offset_s(raw)
-    query = f"""SELECT row, {id_of_row(raw, table, columns)} AS checkin_id, parsed.venue_id,
-        if({is_placed}, parsed.lat, NULL) AS lat, if({is_placed}, parsed.lon, NULL) AS lon,
-        parsed.accuracy, if({is_timed}, parsed.time, NULL) AS time, fault
-        {f", {offset} AS utc_offset_s" if offset else ""}
-        FROM parsed JOIN raw USING (row) ORDER BY row"""
-    return duck.sql(query).to_arrow_table().to_pandas()
+    offset = _utc_offset_s(rows.raw)
+    select = f"""row, {id_of_row(rows.raw, table, rows.columns)} AS checkin_id, typed.venue_id,
+        if({is_placed}, typed.lat, NULL) AS lat, if({is_placed}, typed.lon, NULL) AS lon,
+        typed.accuracy, if({times.is_plausible("typed.time")}, typed.time, NULL) AS time, fault
+        {f", {offset} AS utc_offset_s" if offset else ""}"""
+    return rows.with_cells(select).to_arrow_table().to_pandas()
 
 
 def _utc_offset_s(raw: Raw) -> str | None:
@@ -98,7 +96,7 @@ def _utc_offset_s(raw: Raw) -> str | None:
     size = f"try_cast({hours} AS INT) * 3600 + coalesce(try_cast({minutes} AS INT), 0) * 60"
     offset = f"coalesce(if({sign} = '-', -1, 1) * ({size}), 0)"
     is_bare = f"contains({time}, ':') AND NOT regexp_matches({time}, 'Z$|UTC|GMT|{_UTC_OFFSET}')"
-    return offset if raw.ask(f"bool_or({offset} <> 0 OR {is_bare})")[0] else None
+    return offset if raw.aggregate(f"bool_or({offset} <> 0 OR {is_bare})")[0] else None
 
 
 def _with_ids(rows: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:

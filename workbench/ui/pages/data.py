@@ -1,9 +1,10 @@
 """The Data page: import files, take an import back, and delete a user's check-ins."""
 
+import shutil
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
-from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -12,36 +13,54 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from workbench import geo, palette
-from workbench.files.reading.columns import fields
 from workbench.files.reading.formats import EXTENSIONS
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.preview import PREVIEW_ROWS, Preview, preview
+from workbench.files.reading.wording import worded_as
 from workbench.storage import uploads
 from workbench.storage.forgotten_users import explain_miss
-from workbench.storage.imports import NOUNS
-from workbench.ui import text
-from workbench.ui.downloads import download_table
+from workbench.storage.imports import row_counts
+from workbench.storage.provider_pins import ProviderPins
+from workbench.ui import import_controls, text
+from workbench.ui.downloads import download_file, download_table
 from workbench.ui.map import scene
 from workbench.ui.map.component import show_map
 from workbench.workspace import Workspace
 
 _MOST_SHAPES = 300
-_NOT_USED = "(none)"
-_DATE_ORDERS = {"dmy": "Day first (dmy)", "mdy": "Month first (mdy)"}
+_KIND_NAMES = {"checkins": "Check-ins", "pins": "A provider's pins"}
+_WHAT_IS_NEEDED: dict[Kind, str] = {
+    "checkins": "Each check-in needs a venue id, a latitude and a longitude.",
+    "venues": "Each venue needs an id. Its current pin, address, name and category all help.",
+    "labels": "Each label needs a venue id and the venue's true shape.",
+    "streets": "Streets are lines, such as those of an OpenStreetMap extract.",
+    "buildings": "Buildings are polygons, with their heights if the file has them.",
+    "addresses": "Each point or building needs a house number and a street, or an entrance tag.",
+    "pins": "Another provider's pins need your venue ids, a latitude and a longitude.",
+}
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What the last action did, to be shown once."""
+
+    message: str
+    succeeded: bool
+    rejected_from: int | None
+    """The import whose rejected rows the message mentions."""
 
 
 def show(workspace: Workspace) -> None:
     st.title("Data")
     with st.container(horizontal=True):
-        for what, count in workspace.holdings().items():
+        for what, count in _holdings(workspace).items():
             st.metric(what.capitalize(), f"{count:,}", border=True)
-    outcome = st.empty()  # always there: the tabs would reset if they moved
-    if "data_outcome" in st.session_state:
-        message, succeeded = st.session_state.pop("data_outcome")
-        (outcome.success if succeeded else outcome.error)(text.escape(message))
+    with st.container():  # always there: the tabs would reset if they moved
+        if "data_outcome" in st.session_state:
+            _show_outcome(workspace, st.session_state.pop("data_outcome"))
 
     adding, log, privacy = st.tabs(["Add a file", "Imports", "Delete a user"])
-    with adding, text.showing_errors():
+    with adding, text.showing_errors(), worded_as(import_controls.ControlWording()):
         _show_upload(workspace)
     with log, text.showing_errors():
         _show_log(workspace)
@@ -49,33 +68,54 @@ def show(workspace: Workspace) -> None:
         _show_forgetting(workspace)
 
 
-def _finish(message: str, *, succeeded: bool = True) -> None:
+def _holdings(workspace: Workspace) -> dict[str, int]:
+    return workspace.holdings() | {
+        "addresses": row_counts(workspace.store)["addresses"],
+        "providers": len(ProviderPins.of(workspace.store).providers()),
+    }
+
+
+def _finish(message: str, *, succeeded: bool = True, rejected_from: int | None = None) -> None:
     """Draw the page again with the new counts, and the message above its tabs."""
-    st.session_state.data_outcome = message, succeeded
+    st.session_state.data_outcome = _Outcome(message, succeeded, rejected_from)
     st.rerun()
 
 
+def _show_outcome(workspace: Workspace, outcome: _Outcome) -> None:
+    (st.success if outcome.succeeded else st.error)(text.escape(outcome.message))
+    if outcome.rejected_from is not None:
+        _offer_rejected_rows(workspace, outcome.rejected_from, "Download the rows left out")
+
+
+def _offer_rejected_rows(workspace: Workspace, import_id: int, label: str) -> None:
+    def write(path: Path) -> None:
+        shutil.copyfile(workspace.rejected_file(import_id), path)
+
+    download_file(label, f"rejected-{import_id}.csv", write)
+
+
 def _show_upload(workspace: Workspace) -> None:
+    kind: Kind = st.segmented_control(
+        "The file holds",
+        get_args(Kind),
+        default="checkins",
+        required=True,
+        format_func=lambda kind: _KIND_NAMES.get(kind, str(kind).capitalize()),
+    )
     form, result = st.columns([2, 3])
     with form:
-        kind: Kind = st.segmented_control(
-            "The file holds",
-            get_args(Kind),
-            default="checkins",
-            required=True,
-            format_func=lambda kind: str(NOUNS.get(kind, kind)).capitalize(),
-        )
         upload = st.file_uploader(
             "File", EXTENSIONS, key=f"upload_{st.session_state.get('uploads', 0)}"
         )
         if upload is None:
-            st.caption("Start with check-ins. A venue id, a latitude and a longitude are enough.")
+            st.caption(_WHAT_IS_NEEDED[kind])
             return
+        source = import_controls.ask_provider() if kind == "pins" else None
         picker = st.container()
-        options = _ask_options(kind)
+        options = import_controls.ask_options(kind)
         unmapped = _preview(workspace, upload, kind, options)
         with picker:
-            options["columns"] = _ask_columns(kind, unmapped, upload.file_id)
+            options["columns"] = import_controls.ask_columns(kind, unmapped, upload.file_id)
         mapped = _preview(workspace, upload, kind, options)
         targeted = kind == "labels" and st.checkbox("These venues were not picked at random")
 
@@ -84,9 +124,12 @@ def _show_upload(workspace: Workspace) -> None:
             st.error(text.escape(mapped.problem))
         if st.button("Import", type="primary", disabled=mapped.rows is None):
             with st.spinner("Importing"), _on_disk(workspace, upload) as path:
-                (outcome,) = workspace.import_files(kind, path, targeted=targeted, **options)
+                (outcome,) = workspace.import_files(
+                    kind, path, source=source, targeted=targeted, **options
+                )
             _clear_upload()
-            _finish(str(outcome))
+            summary = str(replace(outcome, rejected_file=None))  # a path on the server is no help
+            _finish(summary, rejected_from=outcome.id if outcome.rejected else None)
         if mapped.rows is not None:
             _show_preview(workspace, mapped.rows, f"{upload.file_id} {kind} {options}")
 
@@ -114,40 +157,6 @@ def _preview(
         with _on_disk(workspace, upload) as path:
             previews[key] = preview(path, kind, reading, scratch=path.parent)
     return previews[key]
-
-
-def _ask_options(kind: Kind) -> dict[str, Any]:
-    with st.expander("Options"):
-        options: dict[str, str | None] = {
-            "encoding": st.text_input("Encoding", "utf-8"),
-            "crs": st.text_input("Coordinate system (crs)", placeholder="EPSG:4326"),
-            "layer": st.text_input("Layer or sheet"),
-        }
-        if kind == "checkins":
-            options["timezone"] = st.selectbox(
-                "Time zone", sorted(available_timezones()), None, placeholder="UTC"
-            )
-            options["date_order"] = st.selectbox(
-                "Date order", list(_DATE_ORDERS), None, _DATE_ORDERS.__getitem__
-            )
-            options["time_format"] = st.text_input("Time format", placeholder="%d.%m.%Y %H:%M")
-        if kind == "labels":
-            options["venue"] = st.text_input("Venue id of every shape")
-            options["role"] = st.selectbox("Role of every shape", ["venue", "block"], None)
-    return {name: value for name, value in options.items() if value}
-
-
-def _ask_columns(kind: Kind, unmapped: Preview, file_id: str) -> dict[str, str]:
-    """Show a picker per field, and return the choices that differ from what was recognised."""
-    choices, chosen = [_NOT_USED, *dict.fromkeys(unmapped.columns)], {}
-    slots = st.columns(3)
-    for n, name in enumerate(fields(kind) if unmapped.columns else []):
-        usual = unmapped.recognised.get(name, _NOT_USED)
-        key = f"{file_id} {kind} {name} {usual}"
-        column = slots[n % 3].selectbox(name, choices, choices.index(usual), key=key)
-        if column != usual:
-            chosen[name] = "" if column == _NOT_USED else column
-    return chosen
 
 
 def _show_preview(workspace: Workspace, rows: pd.DataFrame, subject: str) -> None:
@@ -203,9 +212,7 @@ def _show_log(workspace: Workspace) -> None:
                 workspace.take_back(int(chosen))
                 _finish(f"Import {chosen} was taken back.")
         if chosen is not None and live.rejected[chosen]:
-            st.download_button(
-                "Rows left out", workspace.rejected_file(int(chosen)).read_bytes, "rejected.csv"
-            )
+            _offer_rejected_rows(workspace, int(chosen), "Rows left out")
         download_table("Export labels", "labels.geojson", workspace.labels)
 
 
