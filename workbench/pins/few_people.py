@@ -39,10 +39,13 @@ def rests_on_few_people(
 
 def is_withheld(batch: Batch, pins: pd.DataFrame) -> Bools:
     """Whether each pin rests on too few people, and is near no public position of its venue."""
+    venues = batch.venues
     if not batch.has_user_ids:
         return np.zeros(len(batch), bool)
-    venues, withheld = batch.venues, rests_on_few_people(batch.checkins, pins)
-    withheld &= ~(geo.distance_m(venues.lat, venues.lon, pins.lat, pins.lon) <= _NEAR_PUBLIC_PIN_M)
+    from_imported_m = geo.distance_m(venues.lat, venues.lon, pins.lat, pins.lon)
+    withheld: Bools = ~(from_imported_m <= _NEAR_PUBLIC_PIN_M)
+    rows = np.flatnonzero(withheld)
+    withheld[rows] = rests_on_few_people(batch.checkins.take(rows), pins.iloc[rows])
     if (rows := np.flatnonzero(withheld)).size:
         public = public_positions(gather_evidence(batch.take(rows)))
         lat, lon = (pins[axis].to_numpy()[rows, None] for axis in ("lat", "lon"))
