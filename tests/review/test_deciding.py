@@ -128,3 +128,10 @@ def test_the_html_report_stands_alone_and_holds_nothing_personal(labelled, tmp_p
     assert not re.search(r"<script|src=|href=|url\(|person-|60\.17\d\d", page)
     assert page.count('class="map"') == 6
     assert f"{labelled.report().methods['shipped'].intervals['accuracy'][0]:.1%}" in page
+
+
+def test_named_venues_are_listed_whether_or_not_their_pins_change(catalogue):
+    table = moves_of(catalogue).table("shipping")
+    assert table.changes[["u00", "u01"]].tolist() == [False, True]
+    listed, total = MoveFilter(venues=("u00", "u01", "gone")).first(table, 9)
+    assert (sorted(listed.index), total) == (["u00", "u01"], 2)

@@ -54,6 +54,8 @@ class MoveFilter:
     confidence: tuple[float, float] = (0, 1)
     area: geo.Bounds | None = None
     order: str = "worst first"
+    venues: tuple[str, ...] = ()
+    """Just the venues with these ids, whether or not their pins change."""
 
     def passes(self, moves: pd.DataFrame) -> Bools:
         low, high = self.confidence
@@ -61,7 +63,10 @@ class MoveFilter:
         passes = moved_m.between(
             self.least_moved_m, np.inf if self.most_moved_m is None else self.most_moved_m
         )
-        if self.show != "all" and "changes" in moves:
+        if self.venues:
+            passes &= moves.index.isin(self.venues)
+        shows_all = self.show == "all" or (self.show == "changes" and self.venues)
+        if not shows_all and "changes" in moves:
             passes &= moves.held_because.notna() | (moves.changes & (self.show == "changes"))
         if (low, high) != (0, 1):
             passes &= moves.confidence.between(low, high)

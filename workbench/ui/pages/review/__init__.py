@@ -11,7 +11,8 @@ from workbench.workspace import Workspace
 def show(workspace: Workspace) -> None:
     if (moves := current_moves(workspace, "Review")) is None:
         return
-    usual: View = "shipping" if moves.shipping or not moves.model.run else "evaluation"
+    has_only_evaluation = moves.model.run and not moves.shipping and "venues" not in st.query_params
+    usual: View = "evaluation" if has_only_evaluation else "shipping"
     view = next((v for v in overview.VIEWS if v == st.query_params.get("view")), usual)
 
     if view == "shipping" and not moves.shipping:

@@ -100,6 +100,7 @@ def ask(moves: pd.DataFrame, current: MoveFilter) -> MoveFilter:
         confidence=confidence,
         area=current.area,
         order=order,
+        venues=current.venues,
     )
     to_address(wanted)
     return wanted
