@@ -1,5 +1,6 @@
 """The audit: which live pins are probably wrong, and why."""
 
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,7 @@ from workbench.labeling.revisions import current_labels
 from workbench.runs.model_in_use import ModelInUse
 from workbench.storage import own_output
 from workbench.storage.store import Store
-from workbench.storage.venue_pins import live_pins
+from workbench.storage.venue_pins import live_pins, pin_distance_m
 
 AUDIT_COLUMNS = [
     "chance_wrong",
@@ -23,6 +24,9 @@ AUDIT_COLUMNS = [
     "run",
 ]
 NO_PIN = "has no pin"
+DOUBTFUL = 0.2
+PROBABLY_WRONG = 0.5
+"""From these chances of being wrong on, a pin is called doubtful and probably wrong."""
 
 
 def audit_table(store: Store, model: ModelInUse, folder: Path) -> pd.DataFrame:
@@ -33,8 +37,8 @@ def audit_table(store: Store, model: ModelInUse, folder: Path) -> pd.DataFrame:
     """
     table = pd.read_parquet(folder).sort_index()
     table = table.join(live_pins(store)[["lat", "lon"]])
-    suggested = table[["suggested_lat", "suggested_lon"]].set_axis(["lat", "lon"], axis="columns")
-    own_output.record(store, model.name, "ranker", suggested.dropna().assign(origin="model"))
+    suggested = _suggested(table).dropna().assign(origin="model")
+    own_output.record(store, model.name, "ranker", suggested)
 
     labels = current_labels(store)
     labels = labels[labels.index.isin(table.index)]
@@ -53,16 +57,53 @@ def audit_table(store: Store, model: ModelInUse, folder: Path) -> pd.DataFrame:
 
 def count_problems(table: pd.DataFrame) -> pd.Series:
     """How many of the pins that are probably wrong have each problem, the commonest first."""
-    return table.problem[table.chance_wrong >= 0.5].str.split("; ").explode().value_counts()
+    return tally_problems(table.problem[table.chance_wrong >= PROBABLY_WRONG])
+
+
+def tally_problems(problems: pd.Series) -> pd.Series:
+    """Count each problem in a `problem` column, whose cells may name several."""
+    counts: Counter[str] = Counter()
+    for cell, venues in problems.value_counts().items():
+        counts.update(dict.fromkeys(cell.split("; "), venues))
+    found = {name: n for name, n in counts.most_common() if not name.startswith("none")}
+    return pd.Series(found, dtype=int)
+
+
+def with_problem(table: pd.DataFrame, problem: str | None) -> pd.DataFrame:
+    """The venues with a problem. With None, those that have a pin, unless no venue has one."""
+    if problem is None:
+        return table[table.lat.notna()] if table.lat.count() else table
+    cells = [cell for cell in table.problem.unique() if problem in cell.split("; ")]
+    return table[table.problem.isin(cells)]
+
+
+def suggested_move_m(table: pd.DataFrame) -> pd.Series:
+    """The distance from each live pin to the suggested one. It is NaN without a live pin."""
+    return pin_distance_m(table, _suggested(table))
 
 
 def summarise(table: pd.DataFrame) -> str:
-    """An audit's conclusion, in a sentence or two."""
-    pinned = table[table.lat.notna()]
-    sentences = [
-        f"About {pinned.chance_wrong.sum():,.0f} of the {len(pinned):,} pins are expected to be "
-        f"wrong, and {(pinned.chance_wrong >= 0.5).sum():,} are likelier wrong than right."
-    ] * bool(len(pinned))
-    if unpinned := len(table) - len(pinned):
-        sentences.append(f"Venues without a pin: {unpinned:,}.")
+    """An audit's conclusion, in a few sentences."""
+    pinned, unpinned = table[table.lat.notna()], table[table.lat.isna()]
+    sentences = []
+    if len(pinned):
+        sentences += [
+            f"About {pinned.chance_wrong.sum():,.0f} of the {len(pinned):,} pins are expected to "
+            "be wrong.",
+            f"Likelier wrong than right: {(pinned.chance_wrong >= PROBABLY_WRONG).sum():,}.",
+            f"With a better place to suggest: {(suggested_move_m(pinned) > 0).sum():,}.",
+        ]
+    if len(unpinned):
+        sentences.append(
+            f"Venues without a pin: {len(unpinned):,}, with a first pin to suggest for "
+            f"{unpinned.suggested_lat.count():,}."
+        )
     return " ".join(sentences)
+
+
+def what_wrong_means(radius_m: float) -> str:
+    return f"A wrong pin is over {radius_m:g} m from its venue, or on another street block."
+
+
+def _suggested(table: pd.DataFrame) -> pd.DataFrame:
+    return table[["suggested_lat", "suggested_lon"]].set_axis(["lat", "lon"], axis="columns")

@@ -260,3 +260,9 @@ def distinct(store: Store, column: Literal["category", "country"]) -> list[str]:
         ) SELECT value FROM hop WHERE value IS NOT NULL"""
     )
     return list(values.value)
+
+
+def random_sample(store: Store, size: int) -> pd.DataFrame:
+    """The first venues of the random order, with the columns of a snapshot. It reads no others."""
+    query = f"SELECT {_SELECT} FROM venues ORDER BY queue_order LIMIT ?"
+    return store.query(query, [size]).astype(_TYPES).set_index("venue_id")

@@ -5,6 +5,7 @@ still running. It reports in a file, and stops at its next report once another f
 Whatever it prints, a traceback included, goes to a log file beside those.
 """
 
+import hashlib
 import json
 import logging
 import os
@@ -14,6 +15,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from threading import Thread
 from typing import Any, Literal
@@ -24,6 +26,10 @@ from pydantic import BaseModel
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write, explaining_disk_errors
 from workbench.people import Person, Role
+from workbench.runs.registry import fingerprints
+from workbench.runs.run import list_runs
+from workbench.storage import imports
+from workbench.workers import Progress
 from workbench.workspace import Workspace
 
 Step = Literal["train", "apply", "audit"]
@@ -34,9 +40,8 @@ _STARTING_S = 60
 _REPORTED_CRASH = 70
 """The exit code of a job that crashed, and has written the cause in its status."""
 
-_log = logging.getLogger(
-    "workbench.ui.background_jobs"
-)  # in the job's own process, __name__ is "__main__"
+# In the job's own process, __name__ is "__main__".
+_log = logging.getLogger("workbench.ui.background_jobs")
 
 
 class Status(BaseModel):
@@ -56,7 +61,7 @@ class _CancelledError(Exception):
 
 @dataclass(frozen=True)
 class BackgroundJob:
-    """Training or applying in the background. A workspace runs one of each at a time."""
+    """Training, applying or auditing in the background, one of each at a time per workspace."""
 
     workspace: Workspace
     step: Step
@@ -66,9 +71,11 @@ class BackgroundJob:
         self.workspace.person.require(_ROLES[self.step])
         self.workspace.store.require_writable()
         with self.workspace.store.exclusive("start-job"):
-            if (status := self.status()) and status.is_active:
+            if self.is_running():
                 raise WorkbenchError("That is running already.")
             self._file("cancel").unlink(missing_ok=True)
+            with atomic_write(self._file("inputs")) as draft:
+                draft.write_text(self._digest_of_inputs(), encoding="utf-8")
             self._report(Status(state="starting"))
         task = [self.workspace.path, self.workspace.person.name, self.step, arguments]
         python = [sys.executable, "-P", "-X", "faulthandler"]
@@ -96,6 +103,19 @@ class BackgroundJob:
             return self._failure("The job's process ended before it finished")
         return status
 
+    def is_running(self) -> bool:
+        status = self.status()
+        return status is not None and status.is_active
+
+    def last_reported_at(self) -> str:
+        """When the latest job was last heard of, in UTC."""
+        return datetime.fromtimestamp(self._file("json").stat().st_mtime, UTC).isoformat()
+
+    def is_outdated(self) -> bool:
+        """Whether the data, the settings or the runs have changed since the latest job started."""
+        file = self._file("inputs")
+        return not file.exists() or file.read_text(encoding="utf-8") != self._digest_of_inputs()
+
     def run(self, arguments: dict[str, Any]) -> None:
         """Do the work. This is what the job's own process calls."""
 
@@ -107,7 +127,7 @@ class BackgroundJob:
         with FileLock(self._file("lock")):
             try:
                 progress(0, "Starting")
-                getattr(self.workspace, self.step)(progress=progress, **arguments)
+                self._work(progress, arguments)
                 self._report(Status(state="finished", done=1, message="Finished."))
             except _CancelledError:
                 self._report(Status(state="cancelled", message="Cancelled."))
@@ -117,6 +137,24 @@ class BackgroundJob:
                 _log.exception("The job crashed.")
                 self._report(self._failure(f"The job crashed with {type(error).__name__}: {error}"))
                 raise SystemExit(_REPORTED_CRASH) from error
+
+    def _work(self, progress: Progress, arguments: dict[str, Any]) -> None:
+        if self.step == "audit":
+            # Review and Release come next, and nobody should have to wait a second time.
+            self.workspace.preview_release(progress=lambda done, step: progress(done / 2, step))
+            self.workspace.audit(progress=lambda done, _: progress(0.5 + done / 2, "Auditing pins"))
+        else:
+            getattr(self.workspace, self.step)(progress=progress, **arguments)
+
+    def _digest_of_inputs(self) -> str:
+        store = self.workspace.store
+        inputs = (
+            imports.whole_log(store)[["id", "taken_back_at"]].to_csv(),
+            fingerprints(store),
+            self.workspace.settings.for_training(),
+            [run.id for run in list_runs(store)],
+        )
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
     def _watch(self, process: subprocess.Popen[bytes]) -> None:
         """Wait for the process, and report an end that it could not report itself."""

@@ -8,14 +8,25 @@ from workbench.ui.background_jobs import BackgroundJob
 
 def show_job(job: BackgroundJob) -> bool:
     """Show a job's progress, or why it ended badly. Return whether it is running."""
-    status = job.status()
-    if status and status.is_active:
+    status, key = job.status(), f"is_following_{job.step}"
+    was_following = st.session_state.pop(key, False)
+    if status is None or status.state == "finished":
+        return False
+    if status.is_active:
+        st.session_state[key] = True
         _follow(job)
-    elif status and status.state == "failed":
-        st.error(text.escape(status.message))
-    elif status and status.state == "cancelled":
-        st.caption("Cancelled.")
-    return bool(status and status.is_active)
+        return True
+
+    when = text.when(job.last_reported_at())
+    if status.state == "cancelled":
+        if was_following:
+            st.caption("Cancelled.")
+    elif not was_following and job.is_outdated():
+        with st.expander(f"An earlier attempt failed at {when}. The workspace has changed since."):
+            st.text(status.message)
+    else:
+        st.error(text.escape(f"The attempt at {when} failed. {status.message}"))
+    return False
 
 
 @st.fragment(run_every=1)
