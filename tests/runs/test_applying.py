@@ -1,8 +1,11 @@
+import shutil
+
 import geopandas as gpd
 import pandas as pd
 import pytest
 
 from tests import town
+from tests.catalogue import centre, visits
 from workbench import WorkbenchError
 from workbench.files.writing import write_table
 
@@ -37,6 +40,17 @@ def test_a_run_says_when_the_check_ins_have_changed_and_apply_uses_them(trained,
     second = trained.apply(method="median")
     assert second.before_lat.dropna().tolist() == [60.18]
     assert not second.lat.equals(first.lat)
+
+
+def test_after_new_check_ins_only_their_venues_are_placed_and_the_pins_equal_fresh_ones(catalogue):
+    catalogue.apply()
+    new = pd.concat([visits("u01", centre("u01", 20), day=9), visits("new", (50, 50))])
+    town.add(catalogue, "checkins", new)
+    carried_over = catalogue.apply()
+    (placed,) = catalogue.path.glob("cache/pins/1/shipped/*/000000.parquet")
+    assert sorted(pd.read_parquet(placed).index) == ["new", "u01"]
+    shutil.rmtree(catalogue.path / "cache")
+    pd.testing.assert_frame_equal(carried_over, catalogue.apply(), check_exact=True)
 
 
 def test_unknown_methods_and_runs_list_the_choices(trained):

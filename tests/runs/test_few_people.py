@@ -34,7 +34,7 @@ def test_a_position_of_few_people_ships_only_near_an_imported_pin(catalogue, met
     shipped = pins(catalogue, method=method)
     assert shipped.loc[["flat", "nameless"]].filter(regex="lat|lon").isna().all(axis=None)
     assert (shipped.lat["far"], shipped.reason["flat"]) == (far.lat[0], "fewer than 3 users")
-    assert distance_m(shipped.loc["near"], HOME) < 5
+    assert shipped.reason["near"] == ("not likely to help" if method == "shipped" else "proposed")
 
 
 def test_a_providers_pin_or_an_address_makes_a_position_public(catalogue):

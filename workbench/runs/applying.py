@@ -2,10 +2,12 @@
 
 Each partition is written as a file of its own, whole or not at all, in a folder that is named after
 the data and the code. So a job that was cut short resumes where it stopped, and a finished one is
-reused. These pins know nothing of labels or decisions: `workbench.review` adds those.
+reused. If nothing but new check-ins has come since, only the venues that got some are placed
+again. These pins know nothing of labels or decisions: `workbench.review` adds those.
 """
 
 import hashlib
+import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ import pandas as pd
 
 from workbench import geo
 from workbench.errors import WorkbenchError
+from workbench.files import duck
 from workbench.files.atomic import atomic_write
 from workbench.files.reading.options import Kind
 from workbench.pins.methods.ranker import Ranker
@@ -64,8 +67,6 @@ def apply_model(
         folder = _cache_folder(store, model, method)
         if (folder / _FINISHED).exists():
             return folder
-        for outdated in set(folder.parent.glob("*")) - {folder}:
-            shutil.rmtree(outdated)
         folder.mkdir(parents=True, exist_ok=True)
 
         fitted = model.find_method(store, name)
@@ -77,9 +78,11 @@ def apply_model(
             counting = subprogress(progress, "Counting check-ins")
             stats = venue_stats(store, task.loader.checkins, execute, counting)
             all_venues = all_venues.join(stats)
+        else:
+            all_venues = _carry_over(folder, task.loader, all_venues)
         calls = [
             (task, part, folder / f"{n:06}.parquet")
-            for n, part in enumerate(partitions(all_venues))
+            for n, part in enumerate(partitions(all_venues) if len(all_venues) else [])
         ]
         execute(
             place_partition,
@@ -91,7 +94,10 @@ def apply_model(
             raise WorkbenchError("An import landed while the pins were computed. Apply again.")
         if not all(path.exists() for *_, path in calls):
             raise WorkbenchError(f"The workers did not write to this machine's {folder}.")
-        (folder / _FINISHED).touch()
+        with atomic_write(folder / _FINISHED) as draft:
+            draft.write_text(json.dumps(_checkins_record(task.loader)), encoding="utf-8")
+        for outdated in set(folder.parent.glob("*")) - {folder}:
+            shutil.rmtree(outdated)
     return folder
 
 
@@ -109,6 +115,40 @@ def place_partition(task: ApplyTask, partition: pd.DataFrame, path: Path) -> Non
         pins.join(partition[["name", "category", "country"]]).to_parquet(draft)
 
 
+def _carry_over(folder: Path, loader: BatchLoader, all_venues: pd.DataFrame) -> pd.DataFrame:
+    """Copy the pins that newer check-ins cannot have changed, and return the other venues.
+
+    A venue's pin depends on no other venue's check-ins, unless its method uses venue statistics.
+    """
+    now = _checkins_record(loader)
+    for finished in folder.parent.glob(f"{folder.name.partition('-')[0]}-*/{_FINISHED}"):
+        then = json.loads(finished.read_bytes())
+        if now[: len(then)] == then:
+            visited = _venues_in(loader.checkins.files[len(then) - 1 :])
+            pins = pd.read_parquet(finished.parent)
+            pins = pins[pins.index.isin(all_venues.index.difference(visited))]
+            with atomic_write(folder / "carried-over.parquet") as draft:
+                pins.to_parquet(draft)
+            return all_venues.drop(pins.index)
+    return all_venues
+
+
+def _venues_in(files: list[Path]) -> list[str]:
+    if not files:
+        return []
+    with duck.cursor() as cursor:
+        return (
+            cursor.sql(f"SELECT DISTINCT venue_id FROM {duck.parquet(files)}")
+            .df()
+            .venue_id.tolist()
+        )
+
+
+def _checkins_record(loader: BatchLoader) -> list[bool | str]:
+    """Whether the few-people rule applies, and then the folder of each import of check-ins."""
+    return [loader.has_user_ids, *(file.parent.name for file in loader.checkins.files)]
+
+
 def _nearby_together(table: pd.DataFrame) -> pd.DataFrame:
     """Partitions follow the check-ins' keys. Venues without any keep this order, by their pins."""
     order = geo.z_order(table.lat.fillna(0), table.lon.fillna(0))
@@ -116,9 +156,13 @@ def _nearby_together(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _cache_folder(store: Store, model: ModelInUse, method: str) -> Path:
+    """Its name is a digest of all that the pins depend on but the check-ins, and then of those."""
     kinds = [kind for kind in get_args(Kind) if kind != "labels"]
-    folders = [imports.live_imports(store, kind).folder.tolist() for kind in kinds]
+    folders = {kind: imports.live_imports(store, kind).folder.tolist() for kind in kinds}
+    checkins = folders.pop("checkins"), venues.count(store)
     release = releases.latest(store) if method == AUDIT else None
-    depends_on = folders, venues.count(store), model.version, feature_version(), release
-    digest = hashlib.sha256(str(depends_on).encode()).hexdigest()
-    return store.root / "cache" / "pins" / model.name / method / digest[:16]
+    digests = (
+        hashlib.sha256(str(depends_on).encode()).hexdigest()[:16]
+        for depends_on in ((folders, model.version, feature_version(), release), checkins)
+    )
+    return store.root / "cache" / "pins" / model.name / method / "-".join(digests)
