@@ -77,7 +77,7 @@ def test_from_the_worst_move_to_a_rejection_to_an_export_with_the_before_pin(dem
 def test_the_evaluation_explains_a_move_and_a_cell_redraws_its_clusters(demo, serve, visit):
     worst = in_order(demo, "evaluation")[0]
     person = visit(serve(demo), "review?view=evaluation").wait_for_map()
-    person.sees("Still wrong: wrong side of the street")
+    person.sees(re.compile(r"Still wrong: .*wrong side of the street"))
     person.settle()
     person.page.get_by_test_id("stDataFrame").click(position={"x": 60, "y": 50})
     at_venue(person, worst)

@@ -9,6 +9,7 @@ from tests.catalogue import centre, distance_m, pin_at, pins, visits
 from workbench import WorkbenchError
 from workbench.labeling.drafts import Draft
 from workbench.labeling.label import Label
+from workbench.labeling.revisions import current_labels
 from workbench.labeling.session import LabelingSession
 from workbench.review.moves import MoveFilter
 
@@ -45,7 +46,9 @@ def test_a_released_pin_of_an_import_that_is_taken_back_does_not_ship_again(cata
 
 
 def test_a_labelled_venue_never_ships_an_inaccurate_pin(demo, tmp_path):
-    shipped, labels = pins(demo), demo.run().labels
+    drawn = demo.labels().sort_values("venue_id")[:12]  # six venues turn out to be 300 m north
+    town.add(demo, "labels", drawn.set_geometry(drawn.translate(yoff=0.0027)))
+    shipped, labels = pins(demo), current_labels(demo.store)
     points = shapely.points(shipped.loc[labels.index, ["lon", "lat"]])
     assert shapely.covers(labels.block.to_numpy(), points).all()
     from_label = (shipped.origin[labels.index] == "label").to_numpy()

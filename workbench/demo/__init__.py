@@ -1,1 +1,1 @@
-"""Central Helsinki, and simulated check-ins for it."""
+"""Central Helsinki, and simulated check-ins, addresses and pins for it."""

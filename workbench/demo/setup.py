@@ -5,8 +5,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from workbench.demo.catalogue import simulate_catalogue
 from workbench.demo.city import CREDIT, City, helsinki
-from workbench.demo.simulator import simulate_checkins, with_current_pins
+from workbench.demo.simulator import simulate_checkins, with_current_pins, with_long_tail
 from workbench.errors import WorkbenchError
 from workbench.files.reading.options import Kind
 from workbench.runs.training import SIMULATED
@@ -14,7 +15,12 @@ from workbench.workers import Progress
 from workbench.workspace import Workspace
 
 _LEFT_TO_DRAW = 60
-_NOTE = f"The check-ins are simulated. Places and shapes: {CREDIT}."
+_PROVIDER = "simulated provider"
+_BENCHMARK_NOTE = f"The check-ins are simulated. Places and shapes: {CREDIT}."
+_DEMO_NOTE = (
+    "The check-ins, addresses, current pins and the other provider's pins are simulated. "
+    f"Places and shapes: {CREDIT}."
+)
 
 
 def set_up_demo(workspace: Workspace, progress: Progress) -> None:
@@ -27,34 +33,51 @@ def set_up_demo(workspace: Workspace, progress: Progress) -> None:
             "folder of its own: workbench --workspace demo-workspace demo"
         )
     if workspace.runs().empty:
-        progress(0, "Simulating Helsinki's check-ins")
-        city = helsinki()
-        import_simulated(
-            workspace, city, unlabelled=city.venues.sample(_LEFT_TO_DRAW, random_state=0)
-        )
+        progress(0, "Simulating Helsinki's check-ins and pins")
+        _import_tables(workspace, _demo_tables(helsinki()), _DEMO_NOTE)
         workspace.train(folds=5, progress=progress)
         workspace.apply(progress=progress)
 
 
 def import_simulated(
-    workspace: Workspace, city: City, *, seed: int = 0, unlabelled: pd.DataFrame | None = None
+    workspace: Workspace, city: City, *, seed: int = 0, same_accuracy_indoors: bool = False
 ) -> None:
-    """Import a city with simulated check-ins, and the labels of all but the `unlabelled` venues."""
-    workspace.store.create()
-    workspace.store.set_fact(SIMULATED, _NOTE)
-    checkins = simulate_checkins(city, seed)
-    left_out = [] if unlabelled is None else unlabelled.venue_id
+    """Import a city for a benchmark. Each venue has a label, check-ins, and a pin from them."""
+    checkins = simulate_checkins(city, seed, same_accuracy_indoors=same_accuracy_indoors)
     tables: dict[Kind, pd.DataFrame] = {
         "checkins": checkins,
         "venues": with_current_pins(city, checkins),
+    }
+    _import_tables(workspace, tables | _real_tables(city, city.venues.venue_id), _BENCHMARK_NOTE)
+
+
+def _demo_tables(city: City) -> dict[Kind, pd.DataFrame]:
+    catalogue = simulate_catalogue(city)
+    unlabelled = city.venues.sample(_LEFT_TO_DRAW, random_state=0)
+    return {
+        "checkins": with_long_tail(simulate_checkins(city)),
+        "venues": catalogue.venues,
+        "addresses": catalogue.addresses,
+        "pins": catalogue.provider_pins,
+        **_real_tables(city, city.venues.venue_id.drop(unlabelled.index)),
+    }
+
+
+def _real_tables(city: City, labelled_ids: pd.Series) -> dict[Kind, pd.DataFrame]:
+    labels = city.labels[city.labels.venue_id.isin(labelled_ids)]
+    return {
         "streets": city.streets,
         "buildings": city.buildings,
-        "labels": city.labels[~city.labels.venue_id.isin(left_out)].assign(
-            labelled_by="OpenStreetMap"
-        ),
+        "labels": labels.assign(labelled_by="OpenStreetMap"),
     }
+
+
+def _import_tables(workspace: Workspace, tables: dict[Kind, pd.DataFrame], note: str) -> None:
+    workspace.store.create()
+    workspace.store.set_fact(SIMULATED, note)
     with TemporaryDirectory() as folder:
         for kind, table in tables.items():
-            file = Path(folder, f"helsinki-{kind}.parquet")
+            origin = "helsinki" if kind in ("streets", "buildings", "labels") else "simulated"
+            file = Path(folder, f"{origin}-{kind}.parquet")
             table.to_parquet(file, index=False)
-            workspace.import_files(kind, file)
+            workspace.import_files(kind, file, source=_PROVIDER if kind == "pins" else None)

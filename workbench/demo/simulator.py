@@ -18,7 +18,7 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from workbench import geo
-from workbench.arrays import Floats, Ints
+from workbench.arrays import Bools, Floats, Ints
 from workbench.checkins import CheckIns
 from workbench.demo.city import City
 
@@ -37,6 +37,7 @@ class _Origin(IntEnum):
 _TYPICAL_MIX = np.array([4.5, 1.5, 1.2, 0.7, 0.25, 0.3])  # Dirichlet weights, in that order
 _MAST_SHARE = 0.04
 _MASTS = 12
+_LONG_TAIL_MEDIAN = 13
 _USERS = 40_000
 _START = pd.Timestamp("2025-01-01", tz="UTC")
 _BUSIEST_HOUR = {"cafe": 9, "restaurant": 16, "bar": 20, "hotel": 17, "culture": 16}
@@ -45,13 +46,21 @@ _NEIGHBOURS_LISTED = 6
 
 
 def simulate_checkins(
-    city: City, seed: int = 0, *, typical_count: float = 70, miscredited: float = 0.03
+    city: City,
+    seed: int = 0,
+    *,
+    typical_count: float = 70,
+    miscredited: float = 0.03,
+    same_accuracy_indoors: bool = False,
 ) -> pd.DataFrame:
     """Return check-ins with `venue_id, user_id, lat, lon, accuracy, time, true_venue_id`.
 
     Half the venues get more than `typical_count` of them. The share `miscredited` of the check-ins
     names one of the nearest neighbours instead of the venue that it was made at, which is in
     `true_venue_id`.
+
+    Phones report a worse accuracy indoors, from which a model can tell who was inside. With
+    `same_accuracy_indoors`, the accuracy and the error that follows it are the outdoor ones.
     """
     rng = np.random.default_rng(seed)
     frame = geo.Frame.around(shapely.box(*city.labels.total_bounds))
@@ -62,7 +71,8 @@ def simulate_checkins(
     mixes = rng.dirichlet(_TYPICAL_MIX, len(shapes)).cumsum(axis=1)
     origin = (rng.random((len(venue), 1)) > mixes[venue, :-1]).sum(axis=1)
     true_xy = _true_positions(rng, shapes, blocks, venue, origin)
-    xy, accuracy_m = _reported_positions(rng, true_xy, venue, origin)
+    is_shielded = (origin == _Origin.INDOORS) & (not same_accuracy_indoors)
+    xy, accuracy_m = _reported_positions(rng, true_xy, venue, is_shielded)
     lat, lon = geo.to_degrees(xy, frame.lat, frame.lon)
     checkins = pd.DataFrame(
         {
@@ -77,6 +87,15 @@ def simulate_checkins(
     credited = _miscredit(rng, shapes, venue, miscredited)
     checkins.insert(0, "venue_id", city.venues.venue_id.array.take(credited))
     return checkins.iloc[np.argsort(credited, kind="stable")].reset_index(drop=True)
+
+
+def with_long_tail(checkins: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Thin check-ins as in a real catalogue: most venues keep a few, and one in ten keeps none."""
+    rng = np.random.default_rng(seed)
+    venue, venue_ids = pd.factorize(checkins.venue_id)
+    most = rng.lognormal(np.log(_LONG_TAIL_MEDIAN), 2.0, len(venue_ids))
+    place_in_venue = pd.Series(rng.random(len(venue))).groupby(venue).rank().to_numpy()
+    return checkins[place_in_venue <= most[venue]].reset_index(drop=True)
 
 
 def with_current_pins(city: City, checkins: pd.DataFrame) -> pd.DataFrame:
@@ -99,14 +118,14 @@ def _true_positions(
     distributions = {
         _Origin.DOOR: (door + 1.5 * outward, 2.0),
         _Origin.ACROSS_STREET: (street + outward * rng.uniform(5, 14, (venue_count, 1)), 4.0),
-        _Origin.CAR_PARK: (centre + _random_offsets(rng, venue_count, 40, 160), 7.0),
-        _Origin.HOME: (centre + _random_offsets(rng, venue_count, 300, 6000), 4.0),
+        _Origin.CAR_PARK: (centre + random_offsets(rng, venue_count, 40, 160), 7.0),
+        _Origin.HOME: (centre + random_offsets(rng, venue_count, 300, 6000), 4.0),
     }
     xy = _indoor_points(rng, shapes, centre)[venue, rng.integers(_INDOOR_POINTS, size=len(venue))]
     for kind, (mean, spread_m) in distributions.items():
         is_there = origin == kind
         xy[is_there] = mean[venue[is_there]] + rng.normal(0, spread_m, (is_there.sum(), 2))
-    xy[origin == _Origin.CHEAT] += _random_offsets(rng, (origin == _Origin.CHEAT).sum(), 150, 4000)
+    xy[origin == _Origin.CHEAT] += random_offsets(rng, (origin == _Origin.CHEAT).sum(), 150, 4000)
     return xy
 
 
@@ -122,13 +141,16 @@ def _indoor_points(rng: Generator, shapes: np.ndarray, centre: Floats) -> Floats
 
 
 def _reported_positions(
-    rng: Generator, xy: Floats, venue: Ints, origin: Ints
+    rng: Generator, xy: Floats, venue: Ints, is_shielded: Bools
 ) -> tuple[Floats, Floats]:
-    """Return the position and the horizontal accuracy that a phone reports."""
-    venues, indoors = venue[-1] + 1, origin == _Origin.INDOORS
+    """Return the position and the horizontal accuracy that a phone reports.
+
+    Both are worse where a roof shields the phone from the satellites.
+    """
+    venues = venue[-1] + 1
     reception = rng.lognormal(0, 0.35, venues)[venue]
     accuracy_m = np.maximum(
-        3, np.where(indoors, 24, 10) * reception * rng.lognormal(0, 0.6, len(xy))
+        3, np.where(is_shielded, 24, 10) * reception * rng.lognormal(0, 0.6, len(xy))
     )
     heavy_tail = np.sqrt(3 / rng.chisquare(3, len(xy)))
     error = rng.normal(size=xy.shape) * (0.55 * accuracy_m * heavy_tail)[:, None]
@@ -142,7 +164,7 @@ def _reported_positions(
     return reported, accuracy_m
 
 
-def _random_offsets(rng: Generator, count: int, nearest_m: float, farthest_m: float) -> Floats:
+def random_offsets(rng: Generator, count: int, nearest_m: float, farthest_m: float) -> Floats:
     """Draw offsets in any direction, with the short ones likelier."""
     angle = rng.uniform(0, 2 * np.pi, count)
     length_m = np.exp(rng.uniform(np.log(nearest_m), np.log(farthest_m), count))
