@@ -16,6 +16,7 @@ from workbench.storage import venues
 from workbench.ui import text
 from workbench.ui.current_pins import current_moves, offer_to_compute
 from workbench.ui.downloads import download_table
+from workbench.ui.page_links import link_to
 from workbench.workspace import Workspace
 
 _MOST_PAIRS_SHOWN = 10
@@ -57,10 +58,21 @@ def _show_next_release(workspace: Workspace, shipping: Shipping) -> None:
         "Longest move": metres(preview.longest_move_m) if preview.longest_move_m else "None",
         "Held for review": f"{preview.held:,}",
     }
+    if preview.changed or not preview.state.last_release:
+        st.markdown(
+            f"**{preview.changed:,} of {preview.venues:,} pins change in the next release, with "
+            f"{preview.model}.** Releasing freezes them as a numbered file, and makes them the "
+            "live pins."
+        )
+    else:
+        st.markdown(f"**No pin has changed since release {preview.state.last_release}.**")
+    counts = {"First pins": preview.first_pins, "Pins removed": preview.removed_pins}
+    figures |= {title: f"{count:,}" for title, count in counts.items() if count}
     with st.container(horizontal=True):
         for title, figure in figures.items():
             st.metric(title, figure, border=True)
-    text.caption(" ".join([str(preview), *workspace.notes_on_pins()]))
+    held = ["A move that is held does not ship until a reviewer accepts it."] * bool(preview.held)
+    text.caption(" ".join([*held, *workspace.notes_on_pins()]))
 
     with st.form("release", clear_on_submit=True, enter_to_submit=False, border=False):
         row = st.container(horizontal=True, vertical_alignment="center")
@@ -79,8 +91,11 @@ def _show_next_release(workspace: Workspace, shipping: Shipping) -> None:
             label_visibility="collapsed",
             width=320,
         )
-        if preview.held:
-            row.markdown("[Review the held moves](review?show=held)")
+        with row:
+            if preview.held:
+                link_to("Review", "Review the held moves", show="held")
+            elif preview.changed:
+                link_to("Review", "Review the moves first")
 
 
 def _release(workspace: Workspace, shown: ReleasePreview) -> None:
@@ -88,7 +103,7 @@ def _release(workspace: Workspace, shown: ReleasePreview) -> None:
         made = workspace.release(note=st.session_state.release_note, as_previewed=shown)
         st.session_state.pop("release_number", None)
         st.session_state.section = "Releases"
-        st.success(f"Release {made.number} is frozen. Download it, or just its delta, below.")
+        st.success(f"Release {made.number} is frozen. Download it below.")
 
 
 def _show_releases(workspace: Workspace) -> None:
@@ -107,6 +122,7 @@ def _show_releases(workspace: Workspace) -> None:
             f"release-{number}-delta.{ending}",
             lambda: workspace.released_pins(number, only_delta=True),
         )
+    st.caption("The delta has only the pins that the release changed.")
     _show_table(table.reset_index())
 
 
