@@ -87,11 +87,12 @@ def summarise(table: pd.DataFrame) -> str:
     pinned, unpinned = table[table.lat.notna()], table[table.lat.isna()]
     sentences = []
     if len(pinned):
+        moves = (suggested_move_m(pinned) > 0).sum()
         sentences += [
             f"About {pinned.chance_wrong.sum():,.0f} of the {len(pinned):,} pins are expected to "
             "be wrong.",
             f"Likelier wrong than right: {(pinned.chance_wrong >= PROBABLY_WRONG).sum():,}.",
-            f"With a better place to suggest: {(suggested_move_m(pinned) > 0).sum():,}.",
+            f"Suggested moves, also of right pins that could be closer: {moves:,}.",
         ]
     if len(unpinned):
         sentences.append(

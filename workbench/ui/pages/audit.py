@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 from streamlit.column_config import NumberColumn, ProgressColumn, TextColumn
 
-from workbench import geo, palette
 from workbench.labeling import queue
 from workbench.people import Role
 from workbench.review import auditing
@@ -16,25 +14,16 @@ from workbench.runs.applying import AUDIT, cached_pins
 from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.registry import fingerprints
 from workbench.storage import venues
-from workbench.storage.basemap import BaseMap
 from workbench.ui import text
+from workbench.ui.audit_map import show_audit_map
 from workbench.ui.background_jobs import BackgroundJob
 from workbench.ui.downloads import download_file, download_table
 from workbench.ui.job_panel import show_job
-from workbench.ui.map import scene
-from workbench.ui.map.component import mark_answered, receive, show_map
-from workbench.ui.page_links import go_to, link_to
+from workbench.ui.page_links import link_to
 from workbench.workspace import Workspace
 
 _MOST_LISTED = 200
 """A link to Review carries the ids of all the listed venues."""
-_MOST_DOTS = 20_000
-_BANDS = [
-    ("Probably right", 0, palette.NOISE, 2),
-    ("Doubtful", auditing.DOUBTFUL, palette.CHECKIN, 3),
-    ("Probably wrong", auditing.PROBABLY_WRONG, palette.VERDICTS["worse"], 4.5),
-]
-"""Each band of the chance of being wrong: its name, where it starts, and its dots' look."""
 
 
 @dataclass(frozen=True)
@@ -89,10 +78,6 @@ def _shared_audit(_workspace: Workspace, folder: Path, labels_fingerprint: str) 
 
 
 def _show_pins(workspace: Workspace, audit: _Audit) -> None:
-    if (message := receive("audit_map")) and message.command == "pick":
-        mark_answered("audit_map")
-        go_to("Review", venues=[message.value])
-
     controls = st.container(horizontal=True, vertical_alignment="center")
     problem = controls.selectbox(
         "Problem",
@@ -106,37 +91,40 @@ def _show_pins(workspace: Workspace, audit: _Audit) -> None:
     matching = auditing.with_problem(audit.table, problem)
     listed = matching[:_MOST_LISTED]
 
-    on_map, beside = st.columns([2, 3])
+    on_map, beside = st.columns([3, 5])
     with beside:
         ticked = _ask_for_rows(listed)
         text.caption(
             f"The {len(listed):,} most doubtful of {len(matching):,}. Tick rows to see them on the "
-            "map, or to send only those."
+            "map, or to send only those. Zoom in for the suggested moves."
         )
     with controls:
         _show_sending(workspace, list((ticked if len(ticked) else listed).index))
     with on_map:
-        shown = _scene(workspace, matching, listed, ticked)
-        show_map(shown, "audit_map", height="calc(100vh - 18rem)")
+        show_audit_map(workspace, matching, listed, ticked)
 
 
 def _ask_for_rows(listed: pd.DataFrame) -> pd.DataFrame:
     """Show the table, and return its ticked rows."""
+    lat, lon = (
+        listed[axis].map("{:.5f}".format, na_action="ignore").astype("str")
+        for axis in ("suggested_lat", "suggested_lon")
+    )
     table = listed.assign(
+        suggested=lat + ", " + lon,
         name=listed.name.fillna(listed.index.to_series()),
         chance_wrong=100 * listed.chance_wrong,
         problem=listed.problem.str.capitalize(),
         move_m=auditing.suggested_move_m(listed).where(lambda metres: metres > 0),
     )
     columns = {
-        "name": TextColumn("Venue", width=170),
+        "name": TextColumn("Venue", width=160),
         "chance_wrong": ProgressColumn(
-            "Chance wrong", format="%.0f%%", min_value=0, max_value=100, width=110
+            "Chance wrong", format="%.0f%%", min_value=0, max_value=100, width=105
         ),
-        "problem": TextColumn("Problem", width=330),
-        "move_m": NumberColumn("Move", format="%.0f m", width=60, help="To the suggested pin"),
-        "suggested_lat": NumberColumn("Suggested lat", format="%.6f"),
-        "suggested_lon": NumberColumn("Suggested lon", format="%.6f"),
+        "problem": TextColumn("Problem", width=290),
+        "move_m": NumberColumn("Move", format="%.0f m", width=55, help="To the suggested pin"),
+        "suggested": TextColumn("Suggested pin", width=145),
     }
     picked = st.dataframe(
         table[list(columns)],
@@ -164,60 +152,3 @@ def _show_sending(workspace: Workspace, venue_ids: list[str]) -> None:
     these = "this venue" if len(venue_ids) == 1 else f"these {len(venue_ids):,}"
     st.button(f"Queue {these} for labeling", on_click=add_to_queue, icon=":material/edit:")
     link_to("Review", f"Review {these}", venues=venue_ids)
-
-
-def _scene(
-    workspace: Workspace, matching: pd.DataFrame, listed: pd.DataFrame, ticked: pd.DataFrame
-) -> scene.Scene:
-    """Every matching pin as a dot, and an arrow to the suggested pin of the listed or ticked."""
-    sample = matching[:: len(matching) // _MOST_DOTS + 1]
-    points = _positions(pd.concat([listed, sample[~sample.index.isin(listed.index)]]))
-    chosen = ticked if len(ticked) else listed
-    view = _view_of(chosen, whole=len(ticked) > 0)
-    band = np.searchsorted([start for _, start, *_ in _BANDS], points.chance_wrong, "right") - 1
-    styles = [{"colour": colour, "radius": radius} for *_, colour, radius in _BANDS]
-
-    moves = chosen[auditing.suggested_move_m(chosen) > 0].rename(
-        columns={"lat": "before_lat", "lon": "before_lon"}
-        | {"suggested_lat": "lat", "suggested_lon": "lon"}
-    )
-    moves["name"] = moves.name.fillna(moves.index.to_series())
-    arrows = [
-        scene.move(pin, view, "no label", label=f"{pin.name}: {pin.problem}", value=pin.Index)
-        for pin in moves.itertuples()
-    ]
-    named: list[tuple[str, float, float, scene.PinKind]] = []
-    if len(ticked) == 1:
-        pin = ticked.iloc[0]
-        named.append(("Live", pin.lat, pin.lon, "before"))
-        if (pin.suggested_lat, pin.suggested_lon) != (pin.lat, pin.lon):
-            named.append(("Suggested", pin.suggested_lat, pin.suggested_lon, "after"))
-    return scene.Scene(
-        subject={"view": view},
-        view=view,
-        tiles=scene.tiles(workspace.settings),
-        ground=scene.ground(BaseMap.of(workspace.store), view),
-        dots=scene.dots(points.lat.to_numpy(), points.lon.to_numpy(), view, band, styles),
-        pins=scene.pins(view, named),
-        moves=arrows,
-        legend=[
-            *(scene.key(name, colour, "dot") for name, _, colour, _ in reversed(_BANDS)),
-            scene.key("Suggested move", palette.AFTER, "line"),
-        ],
-    )
-
-
-def _positions(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows that can be put on a map: at the live pin or, without one, at the suggested pin."""
-    return rows.fillna({"lat": rows.suggested_lat, "lon": rows.suggested_lon}).dropna(subset="lat")
-
-
-def _view_of(rows: pd.DataFrame, *, whole: bool) -> geo.Bounds:
-    """A view of the rows' live and suggested pins. Unless it is `whole`, it leaves out strays."""
-    rows = _positions(rows)
-    lat, lon = (np.append(rows[axis], rows[f"suggested_{axis}"]) for axis in ("lat", "lon"))
-    if not (whole and len(rows)):
-        return scene.view_of_most(lat, lon)
-    west, south, east, north = scene.view_of_all(lat, lon)
-    margin = 0.0005  # degrees, which is about 50 m
-    return west - margin, south - margin, east + margin, north + margin

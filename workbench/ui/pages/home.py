@@ -50,7 +50,7 @@ def _show_next_step(workspace: Workspace) -> None:
         st.subheader(f"Next: {step.action.lower()}", anchor=False)
         st.write(step.reason)
         if workspace.person.role >= step.role:
-            link_to(step.page, f"Go to {step.page}")
+            link_to(step.page, f"**Go to {step.page}**")
         else:
             st.write(f"Ask somebody with the {step.role.name.lower()} role to do that.")
 
@@ -76,8 +76,10 @@ def _show_health(workspace: Workspace, sample: pd.DataFrame) -> None:
     if holdings["venues"] > len(sample):
         notes.append(f"The shares and the map are of {len(sample):,} venues, picked at random.")
     text.caption(" ".join(notes))
+    if workspace.person.role >= Role.ENGINEER:
+        link_to("Data", "Import more")
     if latest := releases.latest(workspace.store):
-        link_to("Release", f"Download release {latest.number}, of {text.when(latest.at)}")
+        link_to("Release", f"Download release {latest.number}, from {text.when(latest.at)}")
 
 
 def _show_venues(workspace: Workspace, sample: pd.DataFrame) -> None:

@@ -51,6 +51,14 @@ def show(workspace: Workspace) -> None:
 
 def _show_next_release(workspace: Workspace, shipping: Shipping) -> None:
     preview = releasing.preview(workspace.store, shipping)
+    if preview.state.last_release and not (preview.changed or preview.held):
+        st.markdown(f"**No pin has changed since release {preview.state.last_release}.**")
+        return
+    st.markdown(
+        f"**{preview.changed:,} of {preview.venues:,} pins change in the next release, with "
+        f"{preview.model}.** Releasing freezes them as a numbered file, and makes them the live "
+        "pins."
+    )
     figures = {
         "Pins that change": f"{preview.changed:,}",
         "Decided by a reviewer": f"{preview.decided:,}",
@@ -58,14 +66,6 @@ def _show_next_release(workspace: Workspace, shipping: Shipping) -> None:
         "Longest move": metres(preview.longest_move_m) if preview.longest_move_m else "None",
         "Held for review": f"{preview.held:,}",
     }
-    if preview.changed or not preview.state.last_release:
-        st.markdown(
-            f"**{preview.changed:,} of {preview.venues:,} pins change in the next release, with "
-            f"{preview.model}.** Releasing freezes them as a numbered file, and makes them the "
-            "live pins."
-        )
-    else:
-        st.markdown(f"**No pin has changed since release {preview.state.last_release}.**")
     counts = {"First pins": preview.first_pins, "Pins removed": preview.removed_pins}
     figures |= {title: f"{count:,}" for title, count in counts.items() if count}
     with st.container(horizontal=True):
