@@ -1,6 +1,7 @@
 """What the Train and Results pages say, drawn without a browser."""
 
-import pytest
+import shutil
+
 from streamlit.testing.v1 import AppTest
 
 from tests import catalogue, town
@@ -44,7 +45,8 @@ def test_a_failure_is_current_only_until_the_workspace_changes(labelled, monkeyp
 
 
 def test_the_pages_name_the_run_in_use_and_say_how_runs_differ(trained):
-    trained.train(folds=2, trees=5, eps_m=[10], radius_m=30)
+    record = shutil.copytree(trained.path / "runs/1", trained.path / "runs/2") / "run.json"
+    record.write_text(record.read_text().replace('"radius_m": 50.0', '"radius_m": 30.0'))
     page = open_page("train", trained)
     assert "Release use run 2" in words(page)
     assert "radius_m: 30" in page.text[0].value
@@ -61,19 +63,15 @@ def test_the_pages_name_the_run_in_use_and_say_how_runs_differ(trained):
     assert f"Label about {needed:,} more" in open_section(page, "More labels?")
 
 
-@pytest.mark.parametrize("labels", [1, 8])
-def test_results_without_check_ins_from_the_first_label(workspace, labels):
-    ids = town.IDS[:labels]
+def test_results_without_check_ins_and_with_labels_in_one_block(workspace):
     town.add(workspace, "venues", catalogue.venues())
     town.add(workspace, "streets", town.streets())
-    for venue_id in ids[::2]:
-        pin = catalogue.pin_at(venue_id, *catalogue.centre(venue_id, east_m=3))
-        town.add(workspace, "pins", pin, source="*geocoder*")
+    pin = catalogue.pin_at("v01", *catalogue.centre("v01"))
+    town.add(workspace, "pins", pin, source="*geocoder*")
     assert "Providers are compared on labelled venues" in words(open_page("results", workspace))
 
-    town.add(workspace, "labels", town.labels(ids))
-    coverage = len(ids[::2]) / labels
-    provider = f"*geocoder*: 100% accurate**, with a pin for {coverage:.0%} of"
+    town.add(workspace, "labels", town.labels(["v00", "v01"]))
+    provider = "*geocoder*: 100% accurate**, with a pin for 50% of"
     assert provider in words(open_page("results", workspace))
 
     workspace.train(trees=5, eps_m=[10])

@@ -28,6 +28,9 @@ DOUBTFUL = 0.2
 PROBABLY_WRONG = 0.5
 """From these chances of being wrong on, a pin is called doubtful and probably wrong."""
 
+_NO_CAUSE = ("none", "too little evidence")
+"""How the problems begin that say nothing of why a pin is wrong."""
+
 
 def audit_table(store: Store, model: ModelInUse, folder: Path) -> pd.DataFrame:
     """A row per venue, the most doubtful first. `folder` has the model's part of the audit.
@@ -47,7 +50,10 @@ def audit_table(store: Store, model: ModelInUse, folder: Path) -> pd.DataFrame:
     right, wrong = is_right.index[is_right], is_right.index[~is_right]
     table.loc[right, ["chance_wrong", "problem"]] = 0.0, "none: its label confirms it"
     table.loc[right, ["suggested_lat", "suggested_lon"]] = float("nan")
-    table.loc[wrong, ["chance_wrong", "problem"]] = 1.0, "its label says that it is wrong"
+    found = table.problem[wrong]
+    causes = ("; " + found).mask(found.str.startswith(_NO_CAUSE), "")
+    table.loc[wrong, "problem"] = "its label says that it is wrong" + causes
+    table.loc[wrong, "chance_wrong"] = 1.0
     table.loc[table.lat.isna(), ["chance_wrong", "problem"]] = 1.0, NO_PIN
 
     table = table.fillna({"suggested_lat": table.lat, "suggested_lon": table.lon})

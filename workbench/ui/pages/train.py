@@ -24,7 +24,7 @@ _AUTOMATIC = "From validation"
 
 def show(workspace: Workspace) -> None:
     st.title("Train")
-    in_use = st.empty()  # filled last, because the buttons below can change it
+    in_use = st.container()  # filled last, because the buttons below can change it
     job = BackgroundJob(workspace, "train")
     with st.container():
         if labels := workspace.holdings()["labels"]:
