@@ -137,7 +137,7 @@ def _read_file(
             f"figures are no measure of accuracy. These are for the held-out pins "
             f"({output.method}) of run {output.run} instead."
         )
-        is_stood_in_for = is_own | pins.lat.isna()
+        is_stood_in_for = is_own | pins.lat.isna() | is_same_pin(pins, before)
         return _PinSet(pins.mask(is_stood_in_for, held_out.reindex(pins.index), axis=0), [note])
     note = (
         f"{path.name} comes from `apply`. If its workspace had the same labels, its figures are no "

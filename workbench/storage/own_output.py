@@ -18,6 +18,8 @@ from workbench.storage.store import Store
 from workbench.storage.venue_pins import PIN, SAME_PIN_M, is_same_pin, pin_distance_m
 
 SHIPPED = "shipped"
+_ENOUGH_TO_TELL = 20
+_NEARLY_ALL = 0.8
 
 IsPersonal = Callable[[pd.DataFrame], pd.Series]
 """Says of each pin, in a table that is indexed by venue id, whether it gives a person away."""
@@ -41,7 +43,7 @@ class Output:
         written = self.read()
         rows = pins.index.get_indexer(written.index)
         written = written[rows >= 0]
-        written = written[is_same_pin(written, pins.iloc[rows[rows >= 0]])]
+        written = written[_is_same_or_rounded(written, pins.iloc[rows[rows >= 0]])]
         return (written.origin.notna() & (written.origin != "imported")).groupby(level=0).all()
 
 
@@ -115,6 +117,21 @@ def forget(store: Store, is_personal: IsPersonal) -> None:
             pins = pd.read_parquet(file)
             if (personal := is_personal(pins)).any():
                 _write(pins[~personal], file)
+
+
+def _is_same_or_rounded(written: pd.DataFrame, pins: pd.DataFrame) -> pd.Series:
+    """Whether each pin is the written one, to within a metre or to the file's few decimals.
+
+    A stranger's pin often rounds to the same ten metres as ours, but not nearly all of them do.
+    """
+    is_same = is_same_pin(written, pins)
+    for decimals in (4, 3):
+        if is_same_pin(pins, pins[["lat", "lon"]].round(decimals), within_m=0.01).all():
+            is_rounded = is_same_pin(written[["lat", "lon"]].round(decimals), pins)
+            by_venue = is_rounded.groupby(level=0).any()
+            if len(by_venue) >= _ENOUGH_TO_TELL and by_venue.mean() >= _NEARLY_ALL:
+                return is_same | is_rounded
+    return is_same
 
 
 def _written_files(store: Store) -> list[Path]:

@@ -135,15 +135,18 @@ def _first(event: _Event) -> tuple[int, int]:
 
 
 def _file_events(store: Store, venue_id: str) -> Iterable[_Event]:
-    previous = None
+    previous = imported = pd.DataFrame({"lat": [np.nan], "lon": [np.nan]})
+    known_to_a_release = min((r.last_import for r in releases.all_releases(store)), default=np.inf)
     for entry in imports.live_imports(store, "venues").itertuples():
-        rows = pd.read_parquet(
-            entry.path / imports.ROWS_FILE, filters=[("venue_id", "=", venue_id)]
-        )
+        wanted = [("venue_id", "=", venue_id)]
+        rows = pd.read_parquet(entry.path / imports.ROWS_FILE, filters=wanted)
         if rows.empty or "lat" not in rows:
             continue
-        if previous is None or not is_same_pin(rows, previous, within_m=0).all():
-            is_own = venues.came_back(store, entry.id, venue_id)
+        is_own = venues.came_back(store, entry.id, venue_id)
+        is_repeated = is_same_pin(rows, previous, within_m=0).all()
+        if not is_own and entry.id > known_to_a_release:
+            is_repeated |= is_same_pin(rows, imported, within_m=0).all()
+        if not is_repeated:
             yield (
                 (entry.id, 0),
                 {
@@ -156,7 +159,7 @@ def _file_events(store: Store, venue_id: str) -> Iterable[_Event]:
                     "author": entry.author,
                 },
             )
-        previous = rows
+        previous, imported = rows, imported if is_own else rows
 
 
 def _release_events(store: Store, venue_id: str) -> Iterable[_Event]:

@@ -215,9 +215,14 @@ def _upsert(db: sqlite3.Connection, rows: pd.DataFrame) -> None:
     patches, rows = rows.extra, rows.drop(columns="extra")
     updates = {name: f"excluded.{name}" for name in rows.columns.drop("venue_id")}
     if "file_pin_import" in rows:
-        updates["file_pin_import"] = """iif(
-            file_lat IS excluded.file_lat AND file_lon IS excluded.file_lon,
-            file_pin_import, excluded.file_pin_import)"""
+        # A source catalogue that still has its old pin says nothing of production, so any release
+        # is newer than that.
+        repeats_imported = "lat IS excluded.lat AND lon IS excluded.lon" if "lat" in rows else "0"
+        updates["file_pin_import"] = f"""CASE
+            WHEN file_lat IS excluded.file_lat AND file_lon IS excluded.file_lon
+                THEN file_pin_import
+            WHEN {repeats_imported} THEN 0
+            ELSE excluded.file_pin_import END"""
     db.executemany(
         f"""INSERT INTO venues (listed, {", ".join(rows)}, queue_order, extra)
         VALUES (1, {"?, " * rows.shape[1]} ?, json_patch('{{}}', ?))
