@@ -194,7 +194,7 @@ class Workspace:
     # What it holds
 
     def holdings(self) -> dict[str, int]:
-        """Count the venues, check-ins, labels and map shapes.
+        """Count the venues, check-ins, labels and map shapes, and any further evidence.
 
         Examples
         --------
@@ -202,13 +202,14 @@ class Workspace:
         30
         """
         rows = imports.row_counts(self.store)
+        optional = {"addresses": rows["addresses"], "providers' pins": rows["pins"]}
         return {
             "venues": venues.count(self.store),
             "check-ins": rows["checkins"],
             "labels": len(revisions.current_revisions(self.store)),
             "streets": rows["streets"],
             "buildings": rows["buildings"],
-        }
+        } | {name: count for name, count in optional.items() if count}
 
     def imports(self) -> pd.DataFrame:
         """List the imports, oldest first.

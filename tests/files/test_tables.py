@@ -93,6 +93,16 @@ def test_points_in_a_declared_coordinate_system(workspace, tmp_path, name):
     assert_reads_clean(workspace, tmp_path / name)
 
 
+def test_a_large_projected_file_is_converted_on_all_threads(workspace, tmp_path):
+    """It has several of DuckDB's row groups, so its threads call pyproj."""
+    rows = pd.DataFrame(
+        {"venue_id": "a", "x": 385_000.0 + pd.RangeIndex(400_000) / 1e4, "y": 6_672_000}
+    )
+    rows.to_parquet(tmp_path / "c.parquet")
+    workspace.import_files("checkins", tmp_path / "c.parquet", crs="EPSG:3067")
+    assert workspace.checkins("a").lat.between(60.16, 60.18).sum() == 400_000
+
+
 def test_a_workbook_with_a_title_and_a_sheet_of_notes(workspace, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Exported on Monday"])

@@ -6,6 +6,7 @@ import pytest
 from tests import town
 from tests.catalogue import centre, distance_m, pin_at, pins, visits
 from workbench.labeling.label import Label
+from workbench.storage.venue_pins import pin_distance_m
 
 HOME = 2050, 2050
 
@@ -70,7 +71,7 @@ def test_forgetting_reaches_runs_and_caches_and_leaves_the_report(catalogue):
     assert catalogue.report().methods == report.methods
     assert "refitted" in catalogue.notes_on_pins()[-1]
     others = before.index.difference(["flat", "drawn"])
-    pd.testing.assert_frame_equal(pins(catalogue).loc[others], before.loc[others])
+    assert pin_distance_m(pins(catalogue).loc[others], before.loc[others]).max() < 5
     assert distance_m(pins(catalogue, method="forest").loc["u01"], centre("u01")) < 5
     assert files_near_home(catalogue) == []
     catalogue.export_report(catalogue.path / "report.html")

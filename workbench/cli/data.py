@@ -24,7 +24,7 @@ from workbench.files.reading.options import Kind
 @app.command("import")
 def import_(
     context: typer.Context,
-    kind: Kind,
+    kind: Literal[Kind, "model"],
     files: list[Path],
     columns: Columns = None,
     encoding: Encoding = "utf-8",
@@ -51,10 +51,16 @@ def import_(
 ) -> None:
     """Import files into the workspace, which is created if it does not exist.
 
-    If one of the files cannot be used, none is imported.
+    If one of the files cannot be used, none is imported. A model is a file from `export model`.
     """
     from workbench.cli import terminal
 
+    if kind == "model":
+        if len(files) > 1:
+            raise WorkbenchError("Import one model at a time.")
+        open_workspace(context).import_model(files[0])
+        typer.echo("`apply` and `audit` use this model until a run is trained or promoted.")
+        return
     with terminal.progress_bar() as progress:
         outcomes = open_workspace(context).import_files(
             kind,

@@ -27,7 +27,7 @@ def demo(
     port: Port = 8501,
     tiles: Tiles = True,
 ) -> None:
-    """Build and train central Helsinki, with simulated check-ins, and open the app on it."""
+    """Build and train central Helsinki, with simulated evidence, and open the app on it."""
     from workbench.cli import terminal
     from workbench.demo.setup import set_up_demo
 

@@ -13,9 +13,13 @@ from uuid import uuid4
 
 import duckdb
 
+from workbench.workers import cores
+
 Duck = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
 
+_LEAST_MEMORY_MB = 1500
+_MEMORY_PER_THREAD_MB = 150
 _MISREAD_IN_PATHS = re.compile(r"[?\\]")
 
 
@@ -102,12 +106,14 @@ def _shared() -> Duck:
 
 
 def _open(database: str, spill: Path) -> Duck:
+    threads = cores()
     duck = duckdb.connect(
         database,
         config={
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
-            "memory_limit": "1500MB",
+            "memory_limit": f"{max(_LEAST_MEMORY_MB, _MEMORY_PER_THREAD_MB * threads)}MB",
+            "threads": threads,
             "temp_directory": _safe_path(spill),
         },
     )

@@ -137,11 +137,8 @@ def _venues_in(files: list[Path]) -> list[str]:
     if not files:
         return []
     with duck.cursor() as cursor:
-        return (
-            cursor.sql(f"SELECT DISTINCT venue_id FROM {duck.parquet(files)}")
-            .df()
-            .venue_id.tolist()
-        )
+        found = cursor.sql(f"SELECT DISTINCT venue_id FROM {duck.parquet(files)}")
+        return [venue_id for (venue_id,) in found.fetchall()]
 
 
 def _checkins_record(loader: BatchLoader) -> list[bool | str]:

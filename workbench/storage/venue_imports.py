@@ -35,11 +35,11 @@ def stage(store: Store, placed_pins: pd.DataFrame, rows: Rows, folder: Path) -> 
         returning, has_moves = own_output.recognise(table.set_index("venue_id"), stored, outputs)
         if has_moves:
             rows.notes.append(
-                f"{len(returning):,} of its pins are this workspace's own output. They count as "
-                "live pins, but not as evidence or as before pins."
+                f"{len(returning):,} of its pins are this workspace's own output, moved or left as "
+                "they were. They count as live pins, but add nothing to the evidence."
             )
-    if own_output.has_export_columns(json.loads(table.extra.iloc[0]) if len(table) else []):
-        table = _without_what_an_export_added(table, stored)
+    if _is_an_export(table):
+        table = _without_apostrophes(_without_export_columns(table), stored)
     table.to_parquet(folder / ROWS_FILE, index=False)
     changed = venues.count_changed(store, table)
 
@@ -61,8 +61,12 @@ def take_back(store: Store, import_id: int) -> None:
 
 def merge_again(db: sqlite3.Connection, folders: Iterable[tuple[int, Path]]) -> None:
     """Rebuild the venues from the folders of these imports, oldest first."""
-    files = ((n, with_closures(pd.read_parquet(folder / ROWS_FILE))) for n, folder in folders)
-    venues.merge_files_again(db, files)
+
+    def read(folder: Path) -> pd.DataFrame:
+        table = pd.read_parquet(folder / ROWS_FILE)  # format 1 stored an export's columns too
+        return with_closures(_without_export_columns(table) if _is_an_export(table) else table)
+
+    venues.merge_files_again(db, ((n, read(folder)) for n, folder in folders))
 
 
 def blank_bad_pins(rows: Rows) -> None:
@@ -99,14 +103,21 @@ def without_contradictions(rows: Rows, usable: pd.DataFrame) -> pd.DataFrame:
     return table[~contradicts]
 
 
-def _without_what_an_export_added(table: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+def _is_an_export(table: pd.DataFrame) -> bool:
+    return len(table) > 0 and own_output.has_export_columns(json.loads(table.extra.iloc[0]))
+
+
+def _without_export_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Columns such as `confidence` have seen the labels, and must never become features."""
     removal = duck.text(json.dumps(dict.fromkeys(EXPORT_COLUMNS)))
     with duck.cursor() as cursor:
         extra = cursor.from_df(table[["extra"]]).select(f"json_merge_patch(extra, {removal})::TEXT")
-        table = table.assign(extra=extra.df().iloc[:, 0].to_numpy())
+        return table.assign(extra=extra.df().iloc[:, 0].to_numpy())
+
+
+def _without_apostrophes(table: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    """In a CSV export, text that a spreadsheet would run as a formula starts with an apostrophe."""
     for name in table.columns.intersection(ATTRIBUTES):
-        # In a CSV, text that a spreadsheet would run as a formula was given an apostrophe.
         known = stored[name].set_axis(table.index)
         table[name] = table[name].mask(table[name].astype("str") == "'" + known, known)
     return table

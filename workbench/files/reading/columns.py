@@ -146,27 +146,40 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
             f"{kind} have no field {unknown[0]!r}. The fields are {', '.join(fields(kind))}."
         )
     found = find_columns(kind, columns, options)
-    listed = f"Its columns are: {', '.join(columns[:40])}."
     for field, chosen in options.columns.items():
         if chosen and field not in found:
-            raise UnreadableError(f"it has no column {chosen!r}. {listed}")
+            raise UnreadableError(f"it has no column {chosen!r}. {_list_columns(columns)}")
     refuse_if_named_twice(found, columns)
     if kind == "checkins" and {"row_id", "x", "y", "time"} <= set(columns) and not options.crs:
         raise UnreadableError("it is in Kaggle's format, whose x and y are not places on a map.")
 
     found = _without_unused_position(found, options)
     if missing := [field for field in _required_fields(kind, found, options) if field not in found]:
-        shortcut = {"venue_id": "venue", "role": "role"}.get(missing[0])
-        other_way = ""
-        if shortcut and kind == "labels":
-            other_way = f", or give every row the same one with {option(shortcut)}"
-        raise UnreadableError(
-            f"no column for {' and '.join(missing)}. {listed} "
-            f"Name it with {column_option(missing[0])}{other_way}."
-        )
+        raise missing_columns_error(kind, missing, columns)
     if options.venue and kind in ("checkins", "labels"):
         found.pop("venue_id", None)
     return found
+
+
+def missing_columns_error(kind: Kind, missing: list[str], columns: Sequence[str]) -> Exception:
+    shortcut = {"venue_id": "venue", "role": "role"}.get(missing[0])
+    other_way = ""
+    if shortcut and kind == "labels":
+        other_way = f", or give every row the same one with {option(shortcut)}"
+    return UnreadableError(
+        f"no column for {' and '.join(missing)}. {_list_columns(columns)} "
+        f"Name it with {column_option(missing[0])}{other_way}."
+    )
+
+
+def says_roles(found: dict[str, str], options: ReadOptions) -> bool:
+    """Whether a label file tells venues from blocks. SafeGraph's polygon_wkt is always a venue."""
+    is_safegraph = found.get("geometry", "").lower() == "polygon_wkt"
+    return bool("role" in found or options.role or is_safegraph)
+
+
+def _list_columns(columns: Sequence[str]) -> str:
+    return f"Its columns are: {', '.join(columns[:40])}."
 
 
 def _without_unused_position(found: dict[str, str], options: ReadOptions) -> dict[str, str]:
@@ -198,9 +211,7 @@ def _required_fields(kind: Kind, found: dict[str, str], options: ReadOptions) ->
     if kind in POINT_KINDS:
         return venue_id + position
     if kind == "labels":
-        # SafeGraph's polygon_wkt is by its definition the venue.
-        has_role = options.role or found.get("geometry", "").lower() == "polygon_wkt"
-        return ["geometry", *venue_id] + ["role"] * (not has_role)
+        return ["geometry", *venue_id]
     return ["geometry"]
 
 

@@ -1,5 +1,6 @@
 """Checking that positions are in degrees and the right way round, and choosing between two."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import duckdb
@@ -23,6 +24,8 @@ FAULTS = {
 """SQL conditions, and the fault of a row that meets them."""
 
 _ELSEWHERE_M = 50_000
+# pyproj 3.7 crashes the process on threads that Python did not start, such as DuckDB's.
+_PYTHON_THREADS = ThreadPoolExecutor()
 _LARGEST_PROJECTED = 2.1e7  # Web Mercator's edge, in metres
 
 _HAS_POINT = "abs(point_lat) <= 90 AND abs(point_lon) <= 180 AND (point_lat <> 0 OR point_lon <> 0)"
@@ -121,7 +124,7 @@ def reprojected(duck: Duck, values: dict[str, str], crs: str) -> dict[str, str]:
     pyproj.CRS(crs)  # an unknown one fails here, not in the middle of a query
 
     def to_degrees(x: pa.ChunkedArray, y: pa.ChunkedArray) -> pa.Array:
-        lon, lat = geo.from_crs(x.to_numpy(), y.to_numpy(), crs)
+        lon, lat = _PYTHON_THREADS.submit(geo.from_crs, x.to_numpy(), y.to_numpy(), crs).result()
         return pa.StructArray.from_arrays([lon, lat], ["lon", "lat"])
 
     with suppress(duckdb.InvalidInputException):

@@ -6,11 +6,18 @@ from pathlib import Path
 
 import duckdb
 import pandas as pd
+import shapely
 
 from workbench.files.duck import Duck, Relation, execute_reporting, subquery, text
 from workbench.files.reading import positions
 from workbench.files.reading.cells import Raw
-from workbench.files.reading.columns import POINT_KINDS, find_street_tags, require_columns
+from workbench.files.reading.columns import (
+    POINT_KINDS,
+    find_street_tags,
+    missing_columns_error,
+    require_columns,
+    says_roles,
+)
 from workbench.files.reading.loading import load_table
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.row_rules import RowRules, rules_for
@@ -133,7 +140,12 @@ def parse_rows(
     parsed = _apply_rules(duck, raw, rules, columns, progress)
     if kind in POINT_KINDS:
         positions.refuse_if_not_degrees(parsed)
-    return Rows(duck, raw, parsed, columns, table.columns, progress, notes)
+    rows = Rows(duck, raw, parsed, columns, table.columns, progress, notes)
+    if kind == "labels" and not says_roles(columns, options):
+        shapes = shapely.from_wkb(list(map(bytes, rows.usable("geometry").geometry)))
+        if shapely.get_dimensions(shapes).any():  # a point can only be a venue
+            raise missing_columns_error(kind, ["role"], table.columns)
+    return rows
 
 
 def _extra_columns(table: Table, columns: dict[str, str]) -> dict[str, str]:

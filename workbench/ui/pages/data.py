@@ -19,8 +19,6 @@ from workbench.files.reading.preview import PREVIEW_ROWS, Preview, preview
 from workbench.files.reading.wording import worded_as
 from workbench.storage import uploads
 from workbench.storage.forgotten_users import explain_miss
-from workbench.storage.imports import row_counts
-from workbench.storage.provider_pins import ProviderPins
 from workbench.ui import import_controls, text
 from workbench.ui.downloads import download_file, download_table
 from workbench.ui.map import scene
@@ -53,7 +51,7 @@ class _Outcome:
 def show(workspace: Workspace) -> None:
     st.title("Data")
     with st.container(horizontal=True):
-        for what, count in _holdings(workspace).items():
+        for what, count in workspace.holdings().items():
             st.metric(what.capitalize(), f"{count:,}", border=True)
     with st.container():  # always there: the tabs would reset if they moved
         if "data_outcome" in st.session_state:
@@ -66,13 +64,6 @@ def show(workspace: Workspace) -> None:
         _show_log(workspace)
     with privacy, text.showing_errors():
         _show_forgetting(workspace)
-
-
-def _holdings(workspace: Workspace) -> dict[str, int]:
-    return workspace.holdings() | {
-        "addresses": row_counts(workspace.store)["addresses"],
-        "providers": len(ProviderPins.of(workspace.store).providers()),
-    }
 
 
 def _finish(message: str, *, succeeded: bool = True, rejected_from: int | None = None) -> None:
