@@ -120,7 +120,7 @@ class Visitor:
         )
 
     def wait_for_map(self):
-        expect(self.map.locator("body")).to_have_attribute("data-line", "idle")
+        expect(self.map.locator("body")).to_have_attribute("data-channel", "idle")
         return self
 
     @property
@@ -128,8 +128,8 @@ class Visitor:
         return self.wait_for_map().map.locator("body").get_attribute("data-subject")
 
     @property
-    def work(self):
-        return self.wait_for_map().on_map("return (await workbench).editor.work")
+    def draft(self):
+        return self.wait_for_map().on_map("return (await workbench).editor.draft")
 
     def map_says(self, text):
         expect(self.map.get_by_role("status")).to_contain_text(text)

@@ -55,8 +55,8 @@ def test_logging_in_and_out_through_a_real_provider(trained, provider, visit, tm
         server_metadata_url = "{provider}/.well-known/openid-configuration"
     """)
 
-    def log_in(email):
-        person = visit(server)
+    def log_in(email, path=""):
+        person = visit(server, path)
         person.page.get_by_role("button", name="Log in").click()
         person.page.locator("input[name=sub]").fill(email)
         person.outside.clear()  # the provider's own stylesheet
@@ -66,7 +66,8 @@ def test_logging_in_and_out_through_a_real_provider(trained, provider, visit, tm
     with server:
         log_in("stranger@example.com").sees("has no role in this workspace")
         log_in("engineer@example.org").sees("has not said that engineer@example.org is a verified")
-        reviewer = log_in("reviewer@example.org")
+        reviewer = log_in("reviewer@example.org", "results?run=1")
+        expect(reviewer.page).to_have_url(f"{server.url}/results?run=1")
         reviewer.sees("reviewer@example.org, reviewer")
         expect(menu_of(reviewer)).to_have_count(6)
         reviewer.go("?venue=v31").click(*town.label_of("v31").venue.centroid.coords[0])

@@ -77,7 +77,7 @@ def test_a_neighbours_block_is_offered(open_venue, shared):
     person = open_venue("v04")
     person.click(*person.spot(15, 15))
     person.press("g")
-    assert overlap(shapely.Polygon(person.work["block"][0][0]), theirs) < 0.9
+    assert overlap(shapely.Polygon(person.draft["block"][0][0]), theirs) < 0.9
     person.press("n", "Enter")
     assert saved(shared, "v04").block == theirs
 
@@ -89,7 +89,7 @@ def test_corners_snap_unless_alt_is_held(open_venue):
     person.click(*person.spot(15, -9.2))
     person.page.keyboard.down("Alt")
     person.click(*person.spot(29.2, 29.2))
-    corner, street, free = person.work["sketch"]["points"]
+    corner, street, free = person.draft["sketch"]["points"]
     assert corner == pytest.approx(person.spot(0, 0), abs=1e-7)
     assert street[1] == pytest.approx(person.spot(15, -10)[1], abs=2e-7)
     assert free != pytest.approx(person.spot(30, 30), abs=2e-6)
@@ -99,7 +99,7 @@ def test_rectangles_corners_undo_and_redo(open_venue):
     person = open_venue("v08")
 
     def corners():
-        return person.work["venue"][0][0]
+        return person.draft["venue"][0][0]
 
     person.press("q")
     person.drag(person.spot(5, 5), person.spot(25, 25))
@@ -139,7 +139,7 @@ def test_a_refused_label_stays_on_the_map_with_the_reason(open_venue, shared):
     )
     person.press("Enter")
     person.map_says("crosses itself. Move a corner to untangle it. The block shape is missing.")
-    assert (person.venue_id, len(person.work["venue"][0][0])) == ("v12", 4)
+    assert (person.venue_id, len(person.draft["venue"][0][0])) == ("v12", 4)
     assert LabelingSession(shared).label_state("v12").history == ()
 
 
@@ -161,6 +161,7 @@ def test_skip_go_back_search_and_restore_by_keys(open_venue, shared):
     expect(person.page).to_have_url(f"{person.url}/?venue=v16")
     expect(person.map.locator("body")).to_have_attribute("data-subject", "v16")
     person.press("y")
+    person.page.get_by_role("button", name="View").click()
     person.page.get_by_role("button", name="Restore").click()
     person.sees("'s shapes of 20")
     assert saved(shared, "v16") == first

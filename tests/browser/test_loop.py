@@ -30,9 +30,9 @@ def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
 
     server.kill()
     server.start()
-    work = person.go(f"?venue={venue_id}").work
-    assert metres_apart(work["venue"], wanted.venue) < 0.5
-    assert metres_apart(work["block"], wanted.block) < 0.5
+    draft = person.go(f"?venue={venue_id}").draft
+    assert metres_apart(draft["venue"], wanted.venue) < 0.5
+    assert metres_apart(draft["block"], wanted.block) < 0.5
 
     person.menu("Train")
     person.page.get_by_role("button", name="Train", exact=True).click()

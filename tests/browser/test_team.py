@@ -1,14 +1,13 @@
 """Work is never lost, and several people can share a workspace."""
 
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
-
 import numpy as np
 from playwright.sync_api import expect
 
 from tests import town
+from workbench import Workspace
 from workbench.labeling.label import overlap
 from workbench.labeling.session import LabelingSession
+from workbench.people import Person
 
 
 def spot(venue_id, x=15, y=15):
@@ -22,21 +21,22 @@ def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, 
     person.click(*spot(venue_id))
     person.press("b")
     person.click(*spot(venue_id, -5, 35))
-    work = person.work
-    assert len(work["sketch"]["points"]) == 1
+    draft = person.draft
+    assert len(draft["sketch"]["points"]) == 1
 
     person.page.reload()
-    assert person.work == work
+    assert person.draft == draft
     person.page.close()
     person.new_tab()
-    assert (person.go().venue_id, person.work) == (venue_id, work)
+    assert (person.go().venue_id, person.draft) == (venue_id, draft)
 
     # An edit made while the server is away arrives when it is back.
     server.kill()
     person.page.mouse.click(*person.pixel(*spot(venue_id, 35, 35)))
     server.start()
-    assert len(person.work["sketch"]["points"]) == 2
-    assert len(LabelingSession(unlabelled).open(venue_id).draft.sketch["points"]) == 2
+    assert len(person.draft["sketch"]["points"]) == 2
+    session = LabelingSession(Workspace(unlabelled.path, person=Person("tester")))
+    assert len(session.open(venue_id).draft.sketch["points"]) == 2
 
 
 def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, visit):
@@ -93,7 +93,8 @@ def test_a_blind_second_opinion_goes_to_a_reviewer(unlabelled, serve, visit):
     for _ in range(2):
         venue_id = second.venue_id
         assert venue_id in ("v00", "v10")
-        assert second.work["venue"] is None
+        second.press("ArrowRight", "ArrowLeft")
+        assert (second.venue_id, second.draft["venue"]) == (venue_id, None)
         second.drag(spot(venue_id, -5, -5), spot(venue_id, 8, 35), holding="Shift")
         second.press("Enter")
 
@@ -120,32 +121,10 @@ def test_tiles_are_the_only_outside_request(unlabelled, serve, visit):
     credit = person.map.locator(".leaflet-control-attribution")
     expect(credit).to_contain_text("OpenStreetMap")
     person.press("m")
-    expect(credit).to_contain_text("Esri")
+    expect(credit).to_contain_text("Powered by Esri")
+    expect(person.map.locator(".terms")).to_contain_text("non-commercial")
     person.press("m")
     person.settle()
     hosts = {url.split("/")[2] for url in person.outside}  # the test stopped each of them
     assert hosts == {"tile.openstreetmap.org", "server.arcgisonline.com"}
     person.outside.clear()
-
-
-def test_a_teams_own_tiles(unlabelled, serve, visit):
-    asked = []
-
-    class Tiles(BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            self.send_error(404)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Tiles) as tiles:
-        Thread(target=tiles.serve_forever).start()
-        try:
-            url = f"http://127.0.0.1:{tiles.server_port}/ours/{{z}}/{{x}}/{{y}}.png"
-            (unlabelled.path / "settings.toml").write_text(
-                f'tile_url = "{url}"\ntile_credit = "<Us>"'
-            )
-            person = visit(serve(unlabelled, tiles=True)).wait_for_map()
-            expect(person.map.locator(".leaflet-control-attribution")).to_contain_text("<Us>")
-            person.settle()
-        finally:
-            tiles.shutdown()
-    assert asked[0].startswith("/ours/1")

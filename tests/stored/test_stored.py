@@ -1,6 +1,8 @@
 """A workspace of each released format opens whole. The archives are never made again."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -37,6 +39,25 @@ def test_its_data_labels_history_and_drafts(stored):
     assert history[-1].label.venue.equals_exact(town.box(12, 12, 38, 38), 1e-9)
     assert session.label_state("v30").history[0].note == "closed"
     assert session.open("v31").draft.label.venue.equals_exact(town.label_of("v31").venue, 1e-9)
+
+
+def test_open_tasks_and_disputes_of_format_1(tmp_path):
+    """Format 1 kept a task in a lease or a draft, and let a late opinion close a dispute."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    with closing(sqlite3.connect(tmp_path / "workbench.sqlite")) as db:
+        db.executescript("""
+            INSERT INTO leases (venue_id, author, task, expires) VALUES ('v01', 'b', 'second', 0);
+            INSERT INTO drafts (venue_id, author, body, at)
+                SELECT 'v02', 'b', json_set(body, '$.task', 'second'), at FROM drafts LIMIT 1;
+            INSERT INTO revisions (venue_id, action, author, at, note) VALUES
+                ('v03', 'dispute', 'b', '2026', ''), ('v03', 'agree', 'c', '2026', '');
+            UPDATE standings SET state = 'agreed' WHERE venue_id = 'v03';
+        """)
+    session = LabelingSession(Workspace(tmp_path, person=Person("b")))
+    pages = [session.open(venue_id) for venue_id in ("v01", "v02", "v03")]
+    assert [(p.assignment.task, p.label_state.history) for p in pages] == [("second", ())] * 3
+    assert pages[1].is_unsaved
+    assert session.disputes() == ["v03"]
 
 
 def test_its_run_and_decisions(stored, tmp_path):

@@ -6,7 +6,7 @@ Commands import what they need when they run, so that `--help` answers at once.
 import logging
 import sys
 
-from workbench.cli import data, exports, places, releases, runs, serving  # noqa: F401 - they add commands
+from workbench.cli import data, exports, labeling, places, releases, runs, serving  # noqa: F401 - they add commands
 from workbench.cli.root import app
 from workbench.errors import WorkbenchError
 

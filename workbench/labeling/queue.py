@@ -33,7 +33,8 @@ _IS_NEW_TO_PERSON = f"""NOT EXISTS ({_OWN_ASSIGNMENT})
 
 # Each source of venues is the FROM and WHERE of a query, in which the venue is `v`.
 _OWN_DRAFTS = """drafts d CROSS JOIN venues v USING (venue_id) WHERE d.author = :author
-    AND NOT EXISTS (SELECT 1 FROM revisions r WHERE r.venue_id = v.venue_id AND r.at > d.at)"""
+    AND NOT EXISTS (SELECT 1 FROM revisions r WHERE r.venue_id = v.venue_id AND r.at > d.at)
+    AND v.venue_id NOT IN (SELECT venue_id FROM label_states WHERE state = 'disputed')"""
 _OWN_BLIND_TASKS = f"""assignments a CROSS JOIN label_states s USING (venue_id)
     CROSS JOIN venues v USING (venue_id)
     WHERE a.author = :author AND {IS_BLIND} AND NOT a.done AND s.revision_id NOT NULL"""

@@ -233,6 +233,19 @@ def venue_positions(store: Store, bounds: geo.Bounds) -> pd.DataFrame:
     return found.set_index("venue_id")
 
 
+def named_venues(store: Store, bounds: geo.Bounds, except_venue: str | None) -> pd.DataFrame:
+    """The `name`, `lat` and `lon` of the venues in an area, the busiest first.
+
+    The positions are pins or check-ins. Labels are not used, as they may have to stay hidden.
+    """
+    return store.query(
+        f"""SELECT name, coalesce(lat, centre_lat) AS lat, coalesce(lon, centre_lon) AS lon
+        FROM venues v WHERE {within(bounds)} AND name NOT NULL AND NOT closed AND venue_id IS NOT ?
+        ORDER BY checkins DESC LIMIT 1000""",
+        [except_venue],
+    )
+
+
 def _read_labels(
     store: Store, is_the_label: str, venue_ids: list[str] | None, more_columns: str = ""
 ) -> gpd.GeoDataFrame:

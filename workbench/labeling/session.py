@@ -99,12 +99,13 @@ class LabelingSession:
             kept = drafts.read(db, venue_id, self._name)
             label = self._label_to_edit(db, venue_id, label_state, assignment)
             may_have_relocated = queue.needs_recheck(db, venue_id) and not assignment.is_blind
-        draft = kept or Draft(venue_id, label, seen=label_state.latest_id)
+        shown = LabelState() if assignment.is_blind else label_state
+        draft = kept or Draft(venue_id, label, seen=shown.latest_id)
         return VenueView(
             venue,
             checkins,
             assignment,
-            LabelState() if assignment.is_blind else label_state,
+            shown,
             replace(draft, task=assignment.task),
             kept is not None,
             held_by,

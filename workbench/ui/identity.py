@@ -19,8 +19,8 @@ from workbench.workspace import Workspace
 _COOKIE = "workbench_name"
 _PERSON_STYLE = """<style>
     .stAppToolbar { padding-right: min(17rem, 30vw) }
-    div:has(> .st-key-person) { position: fixed; top: 0; right: 1.5rem; z-index: 999991 }
-    .st-key-person { height: 3.75rem; max-width: min(16rem, 28vw); flex-wrap: nowrap }
+    div:has(> .st-key-person) { position: fixed; top: 0.6rem; right: 1.5rem; z-index: 999991 }
+    .st-key-person { max-width: min(16rem, 28vw); flex-wrap: nowrap }
     .st-key-person .stHtml div { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
     .st-key-person .stElementContainer:has(button) { flex-shrink: 0 }
     .st-key-person .stElementContainer:has(script) { display: none }

@@ -37,7 +37,7 @@ class Message(BaseModel):
     at: tuple[float, float] | None = None
     """This is the latitude and longitude of a click."""
     value: Any = None
-    work: dict[str, Any] | None = None
+    draft: dict[str, Any] | None = None
     """This is the label that is being drawn, if the scene has an editor."""
 
 

@@ -1,25 +1,27 @@
 """What a map shows, as plain data."""
 
 import base64
-import html
-import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import shapely
-import xyzservices.providers as providers
 
 from workbench import geo, palette
 from workbench.arrays import Floats, Ints
+from workbench.labeling.label import Label
 from workbench.settings import Settings
 from workbench.storage.basemap import BaseMap
+from workbench.ui.map.tile_layers import tile_layers
 
 MAX_DOTS = 50_000
 _GROUND_REACH_M = 450
 _CLOSEST_VIEW_M = 80
 _FARTHEST_VIEW_M = 400
 _WIDEST_WITH_GROUND_M = 4000
+_WIDEST_WITH_NAMES_M = 1500
+_LONGEST_NAME = 32
 _WORLD = -170, -55, 170, 70
 
 Json = dict[str, Any]
@@ -56,6 +58,9 @@ class Scene:
     view: geo.Bounds
     tiles: list[Json]
     ground: Json | None = None
+    """The imported streets, buildings and addresses."""
+    neighbours: Json | None = None
+    """Other venues, as `named_points`."""
     dots: Json | None = None
     shapes: list[Json] = field(default_factory=list)
     pins: list[Json] = field(default_factory=list)
@@ -70,36 +75,51 @@ class Scene:
 
 
 def tiles(settings: Settings) -> list[Json]:
-    """The base maps on offer. A team's own server replaces the public ones."""
-    if not settings.tiles or os.environ.get("WORKBENCH_TILES") == "off":
-        return []
-    if settings.tile_url:
-        credit = html.escape(settings.tile_credit)
-        return [{"name": "Team map", "url": settings.tile_url, "credit": credit, "zoom": 19}]
-    public = {"Street": providers.OpenStreetMap.Mapnik, "Satellite": providers.Esri.WorldImagery}
-    return [
-        {"name": name, "url": provider.build_url(), "credit": provider.html_attribution, "zoom": 19}
-        for name, provider in public.items()
-    ]
+    """The base maps on offer."""
+    return [vars(layer) for layer in tile_layers(settings)]
 
 
 def ground(basemap: BaseMap, view: geo.Bounds) -> Json | None:
-    """The imported streets and buildings in and around a view, unless it is too wide for them."""
-    across_m = float(geo.distance_m(view[1], view[0], view[3], view[2]))
-    if not (basemap.street_files or basemap.building_files) or not across_m < _WIDEST_WITH_GROUND_M:
+    """The imported streets, buildings and addresses around a view, unless it is too wide."""
+    across_m = _across_m(view)
+    has_layers = basemap.street_files or basemap.building_files or basemap.address_files
+    if not has_layers or not across_m < _WIDEST_WITH_GROUND_M:
         return None
     bounds = geo.Frame.around(shapely.box(*view)).bounds(max(_GROUND_REACH_M, 0.6 * across_m))
     streets = shapely.get_parts(shapely.clip_by_rect(basemap.streets(bounds), *bounds))
     rings = shapely.get_rings(shapely.get_parts(basemap.buildings(bounds)))
+    is_close = across_m < _WIDEST_WITH_NAMES_M
     return {
         "bounds": bounds,
         "streets": _paths(streets, bounds),
         "buildings": _paths(rings, bounds),
+        **(_names_on_ground(basemap, bounds) if is_close else {}),
     }
 
 
 def has_ground_for(view: geo.Bounds, loaded: Json | None) -> bool:
+    """Whether what `ground` gave for an earlier view will do for this one."""
+    needs_names = _across_m(view) < _WIDEST_WITH_NAMES_M
+    return covers(loaded, view) and not (needs_names and "named_streets" not in (loaded or {}))
+
+
+def covers(loaded: Json | None, view: geo.Bounds) -> bool:
     return loaded is not None and bool(shapely.box(*loaded["bounds"]).covers(shapely.box(*view)))
+
+
+def close_surroundings(view: geo.Bounds) -> geo.Bounds | None:
+    """The area to load names for, or None if the view is too wide to show any."""
+    across_m = _across_m(view)
+    if not across_m < _WIDEST_WITH_NAMES_M:
+        return None
+    return geo.Frame.around(shapely.box(*view)).bounds(across_m)
+
+
+def named_points(points: pd.DataFrame, names: pd.Series, bounds: geo.Bounds) -> Json:
+    """Names to write on the map, at the `lat` and `lon` of the points."""
+    lat, lon = points.lat.to_numpy(float), points.lon.to_numpy(float)
+    packed = _packed(np.column_stack([geo.wrap(lon, near=bounds[0]), lat]), bounds)
+    return {**packed, "names": [name[:_LONGEST_NAME] for name in names], "bounds": bounds}
 
 
 def dots(
@@ -129,6 +149,12 @@ def shape(
         "dashed": dashed,
         "fill": fill,
     }
+
+
+def label_outlines(label: Label, colour: str) -> list[Json]:
+    """A label that is only shown, in one colour. Its block is dashed."""
+    shapes = [(label.venue, False), (label.block, True)]
+    return [shape(geometry, colour, dashed=dashed) for geometry, dashed in shapes if geometry]
 
 
 def pins(
@@ -186,12 +212,27 @@ def view_of_all(lat: Floats, lon: Floats) -> geo.Bounds:
 
 
 def view_of_most(lat: Floats, lon: Floats) -> geo.Bounds:
-    """Leaves out the outermost points, which may be half a world away."""
+    """A view of all points but the outermost, which may be half a world away."""
     if not len(lat):
         return _WORLD
     points = np.column_stack([geo.wrap(lon, near=lon[0]), lat])
     low, high = np.quantile(points, [0.02, 0.98], axis=0)
     return (*(low - 0.0005), *(high + 0.0005))
+
+
+def _across_m(view: geo.Bounds) -> float:
+    return float(geo.distance_m(view[1], view[0], view[3], view[2]))
+
+
+def _names_on_ground(basemap: BaseMap, bounds: geo.Bounds) -> Json:
+    streets = basemap.streets_in(np.array([bounds])).dropna(subset="name")
+    clipped = shapely.clip_by_rect(streets.geometry.to_numpy(), *bounds)
+    lines, street = shapely.get_parts(clipped, return_index=True)
+    addresses = basemap.addresses_in(np.array([bounds])).dropna(subset="housenumber")
+    return {
+        "named_streets": {**_paths(lines, bounds), "names": streets["name"].iloc[street].tolist()},
+        "house_numbers": named_points(addresses, addresses.housenumber, bounds),
+    }
 
 
 def _near(view: geo.Bounds, lat: float, lon: float) -> list[float]:

@@ -12,9 +12,10 @@ export class BaseMap {
   #hasTiles = false;
   #packed = null;
   #paths = [];
+  #groundCredit = null;
 
-  constructor(map) {
-    this.map = map;
+  constructor(map, controls) {
+    Object.assign(this, { map, controls });
     map.createPane("ground").style.zIndex = 250;
     const style = { renderer: L.canvas({ pane: "ground" }), interactive: false, color: "#8b9199" };
     this.buildings = L.polygon([], { ...style, weight: 1 }).addTo(map);
@@ -30,6 +31,9 @@ export class BaseMap {
     }
     if (JSON.stringify(ground) === JSON.stringify(this.#packed)) return;
     this.#packed = ground;
+    this.map.attributionControl.removeAttribution(this.#groundCredit);
+    this.#groundCredit = ground && tiles.at(-1)?.credit; // the last layer is the one without tiles
+    this.map.attributionControl.addAttribution(this.#groundCredit);
     const [buildings, streets] = ground ? [ground.buildings, ground.streets].map(unpackPaths) : [[], []];
     this.buildings.setLatLngs(buildings);
     this.streets.setLatLngs(streets);
@@ -58,23 +62,28 @@ export class BaseMap {
   }
 
   actions() {
-    if (!this.#tiles.length) return [];
+    if (this.#tiles.length < 2) return [];
     const run = () => {
-      this.#tilesIndex = (this.#tilesIndex + 1) % (this.#tiles.length + 1);
+      this.#tilesIndex = (this.#tilesIndex + 1) % this.#tiles.length;
       sessionStorage.setItem("baseMap", this.#tilesIndex);
       this.#showTiles();
     };
-    const label = this.#tiles[this.#tilesIndex]?.name ?? "No tiles";
-    return [{ label, help: "Next base map", key: "m", run }];
+    return [{ label: this.#chosenTiles.name, help: "Next base map", key: "m", run }];
+  }
+
+  get #chosenTiles() {
+    return this.#tiles[this.#tilesIndex] ?? this.#tiles[0] ?? {};
   }
 
   #showTiles() {
     this.#tileLayer?.remove();
     this.#restyle(false);
-    const tiles = this.#tiles[this.#tilesIndex];
-    if (!tiles) return;
-    const options = { attribution: tiles.credit, maxNativeZoom: tiles.zoom, maxZoom: 21 };
-    this.#tileLayer = L.tileLayer(tiles.url, options).addTo(this.map);
+    const { url, credit, max_zoom, wms_layers, note, terms_url } = this.#chosenTiles;
+    this.controls.baseMapNote = { note, termsUrl: terms_url };
+    if (!url) return;
+    const options = { attribution: credit, maxNativeZoom: max_zoom, maxZoom: 21 };
+    this.#tileLayer = wms_layers ? L.tileLayer.wms(url, { ...options, layers: wms_layers, format: "image/png" }) : L.tileLayer(url, options);
+    this.#tileLayer.addTo(this.map);
     this.#tileLayer.once("tileload", () => this.#restyle(true));
   }
 

@@ -4,7 +4,7 @@
 const RESEND_MS = 1500;
 
 export class Channel {
-  getWork = () => null; // the editor sets this, to supply the label being drawn
+  getDraft = () => null; // the editor sets this, to supply the label being drawn
   onChange = () => {};
   #clientId = Math.random().toString(36).slice(2);
   #messageCount = 0;
@@ -26,18 +26,18 @@ export class Channel {
     return this.#unanswered.attempt > 2 ? "offline" : "sending";
   }
 
-  get hasUnsentWork() {
-    return Boolean(this.#unanswered?.work);
+  get hasUnsentDraft() {
+    return Boolean(this.#unanswered?.draft);
   }
 
   // Send a command, and wait for its answer.
   request(command, details = {}) {
-    this.#post({ command, isCommand: true, work: this.getWork(), ...details });
+    this.#post({ command, isCommand: true, draft: this.getDraft(), ...details });
   }
 
   // Send news that a later message may replace.
-  send(command, { withWork = this.hasUnsentWork } = {}) {
-    this.#post(withWork ? { command: "edit", work: this.getWork() } : { command });
+  send(command, { withDraft = this.hasUnsentDraft } = {}) {
+    this.#post(withDraft ? { command: "edit", draft: this.getDraft() } : { command });
   }
 
   // Take note of a scene, and say whether it answers a command.

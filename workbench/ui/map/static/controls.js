@@ -10,11 +10,13 @@ const CHANNEL_WARNINGS = { idle: "", sending: "", offline: "No connection. Keep 
 export class Controls {
   hint = "";
   gestures = [];
+  baseMapNote = {};
   #scene = null;
   #mapActions = () => [];
   #shownAt = 0;
   #dialog = null;
   #notice = null;
+  #heldKey = null; // pressed while the editor waited for the server
 
   constructor(map, channel) {
     this.channel = channel;
@@ -28,13 +30,19 @@ export class Controls {
     map.on("mousedown", takeFocus);
   }
 
-  show(scene, isNewSubject, mapActions) {
+  show(scene, isNewSubject, answersCommand, mapActions) {
     this.#scene = scene;
     this.#mapActions = mapActions;
     this.#notice = scene.notice;
     if (isNewSubject) {
       this.#shownAt = performance.now();
       this.#dialog = null;
+    }
+    if (answersCommand) {
+      const key = this.#heldKey;
+      this.#heldKey = null;
+      // A held key was meant for this venue, and for the shapes that the command was to bring.
+      if (key && !isNewSubject && scene.notice?.kind !== "error") this.#run(this.#actionFor(key));
     }
     this.draw();
   }
@@ -56,7 +64,8 @@ export class Controls {
       ...["top", "side", "bottom"].map(toolbar),
       element("div", "messages",
         element("div", `notice ${notice?.kind}`, notice?.text ?? ""),
-        element("div", "hint", this.hint)),
+        element("div", "hint", this.hint),
+        baseMapNote(this.baseMapNote)),
       element("div", "legend", ...this.#scene.legend.map(legendEntry)),
       element("div", "dialog", ...(this.#dialog?.content() ?? [])),
     ];
@@ -66,7 +75,7 @@ export class Controls {
       if (!old) this.root.append(part);
       else if (!old.isEqualNode(part)) old.replaceWith(part);
     });
-    document.body.dataset.line = this.channel.state;
+    document.body.dataset.channel = this.channel.state;
   }
 
   #actions() {
@@ -78,7 +87,7 @@ export class Controls {
 
   #runCommand({ command, label, decides, choices, focuses }) {
     if (focuses) return focusWidget(focuses);
-    if (decides && performance.now() - this.#shownAt < DOUBLE_PRESS_GUARD_MS && !this.channel.getWork()?.isEdited) return;
+    if (decides && performance.now() - this.#shownAt < DOUBLE_PRESS_GUARD_MS && !this.channel.getDraft()?.isEdited) return;
     if (!choices.length) return this.channel.request(command);
     const actions = choices.map((value, i) => ({
       label: value,
@@ -117,21 +126,26 @@ export class Controls {
   }
 
   #onKey(event) {
+    // Only Escape leaves a text box. After Enter people type on, and that must not decide anything.
     const isInItsWidget = ({ focuses }) => focuses && event.target.closest?.(`.st-key-${focuses} input`);
-    if (["Enter", "Escape"].includes(event.key) && this.#scene?.actions.some(isInItsWidget)) setTimeout(takeFocus);
+    if (event.key === "Escape" && this.#scene?.actions.some(isInItsWidget)) setTimeout(takeFocus);
     const isForThePage = event.target.closest?.("input, textarea, select, [contenteditable], [role=dialog], [role=listbox], canvas[tabindex]");
     if (!this.#scene || event.repeat || event.altKey || isForThePage) return;
-    if (event.key === "Enter" && event.target.matches?.("button:focus-visible, a:focus-visible")) return;
+    if (event.key === "Enter" && event.target.matches?.(":is(button, a, summary):focus-visible")) return;
     const control = event.ctrlKey || event.metaKey ? `ctrl+${event.shiftKey ? "shift+" : ""}` : "";
-    const key = control + event.key.toLowerCase();
-    const action = this.#actions().find((a) => (a.key === key || a.alias === key) && !a.isDisabled);
+    const action = this.#actionFor(control + event.key.toLowerCase());
     if (!action) return;
     event.preventDefault();
     this.#run(action);
   }
 
+  #actionFor(key) {
+    return this.#actions().find((action) => (action.key === key || action.alias === key) && !action.isDisabled);
+  }
+
   #run(action) {
-    if (action && (action.place === "side" || !this.channel.isBusy)) action.run();
+    if (action?.place === "side" || !this.channel.isBusy) action?.run();
+    else if (this.#scene.editor && this.channel.state !== "offline") this.#heldKey ??= action?.key;
     this.draw();
   }
 }
@@ -139,6 +153,11 @@ export class Controls {
 function keyName(key) {
   const capitalised = (name) => KEY_NAMES[name] ?? name[0].toUpperCase() + name.slice(1);
   return key.length === 1 ? key.toUpperCase() : key.split("+").map(capitalised).join("+");
+}
+
+function baseMapNote({ note, termsUrl }) {
+  const link = termsUrl ? [" ", Object.assign(element("a", "", "Terms"), { href: termsUrl })] : [];
+  return element("div", "hint terms", note ?? "", ...link);
 }
 
 function legendEntry({ label, colour, mark }) {
@@ -154,7 +173,7 @@ function takeFocus() {
 }
 
 function focusWidget(key) {
-  const widget = parent.document.querySelector(`.st-key-${key} :is(input, textarea, button)`);
+  const widget = parent.document.querySelector(`.st-key-${key} :is(input, textarea, button, summary)`);
   widget?.focus();
-  if (widget?.tagName === "BUTTON") widget.click();
+  if (widget?.matches("button, summary")) widget.click();
 }

@@ -1,5 +1,6 @@
 // Check-ins are drawn on one canvas, as dots or as heat. A layer for each would take seconds to build.
 
+import { clearCanvas } from "./canvas.js";
 import { decodeBytes, unpackPoints } from "./unpacking.js";
 
 const HEAT_CELL_PX = 4;
@@ -42,16 +43,12 @@ export class Dots {
 
   #draw() {
     const { x: width, y: height } = this.map.getSize();
-    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
-    L.DomUtil.setPosition(this.canvas, this.map.containerPointToLayerPoint([0, 0]));
+    const context = clearCanvas(this.map, this.canvas);
     if (!this.count || !width) return;
 
     const scale = 2 ** this.map.getZoom();
     const corner = this.map.getPixelBounds().min;
     const pixels = this.#points.map(({ x, y }) => [x * scale - corner.x, y * scale - corner.y]);
-    const context = this.canvas.getContext("2d");
-    context.scale(devicePixelRatio, devicePixelRatio);
     if (this.#asHeat) drawHeat(context, pixels, width, height);
     else drawDots(context, pixels, this.#groups, this.#packed.styles);
   }

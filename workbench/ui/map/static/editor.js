@@ -1,8 +1,8 @@
-// The editor draws and edits a label. `work` holds the venue and block shapes, and the `sketch`: an
+// The editor draws and edits a label. `draft` holds the venue and block shapes, and the `sketch`: an
 // outline that is not closed yet. It is never changed in place. Each edit makes a new one, which goes
-// on the undo stack and to the server as a draft.
+// on the undo stack and to the server.
 
-import { handleIcon, makeHandles, toLatLng, toLatLngs, toPosition, withRing } from "./handles.js";
+import { handleIcon, makeHandles, toLatLng, toLatLngs, toPosition } from "./handles.js";
 import { outlineStyle } from "./overlays.js";
 
 const ROLES = ["block", "venue"];
@@ -16,8 +16,10 @@ const GESTURES = [
   ["Alt", "Hold to place a corner without snapping"],
 ];
 
+const outlineKind = ({ role, adds, cuts }) => (cuts ? "hole" : adds ? "part" : role);
+
 export class Editor {
-  work = null;
+  draft = null;
   #colours = {};
   #venueId = null;
   #undoStack = [];
@@ -32,9 +34,9 @@ export class Editor {
     Object.assign(this, { map, channel, baseMap, controls });
     this.layers = L.layerGroup().addTo(map);
     this.preview = L.layerGroup().addTo(map);
-    channel.getWork = () => this.work && { ...this.work, seconds: this.#countSeconds(), isEdited: this.#undoStack.length > 0 };
+    channel.getDraft = () => this.draft && { ...this.draft, seconds: this.#countSeconds(), isEdited: this.#undoStack.length > 0 };
 
-    const whenEditable = (handle) => (event) => this.work && !channel.isBusy && handle(event);
+    const whenEditable = (handle) => (event) => this.draft && !channel.isBusy && handle(event);
     map.on("click", whenEditable((event) => this.#onClick(event)));
     map.on("mousedown", whenEditable((event) => this.#startBox(event)));
     map.on("mousemove", whenEditable((event) => this.#drawPreview(event)));
@@ -45,18 +47,18 @@ export class Editor {
   show({ editor, subject }, isNewSubject, answersCommand) {
     this.controls.gestures = editor ? GESTURES : [];
     // After a restart of the server, what is here is newer than the draft that it sends.
-    const hasNewerWork = this.channel.hasUnsentWork && subject.venue_id === this.#venueId;
+    const hasNewerDraft = this.channel.hasUnsentDraft && subject.venue_id === this.#venueId;
     this.#venueId = subject.venue_id;
     this.#colours = editor?.colours;
     if (!editor) {
-      this.work = null;
-    } else if (isNewSubject && !hasNewerWork) {
-      const { seconds, ...work } = editor.work;
-      [this.work, this.#undoStack, this.#redoStack, this.#boxTool] = [work, [], [], null];
+      this.draft = null;
+    } else if (isNewSubject && !hasNewerDraft) {
+      const { seconds, ...draft } = editor.draft;
+      [this.draft, this.#undoStack, this.#redoStack, this.#boxTool] = [draft, [], [], null];
       [this.#seconds, this.#lastActive] = [seconds, performance.now()];
     } else if (answersCommand) {
-      const { seconds, ...work } = editor.work;
-      if (ROLES.some((role) => JSON.stringify(work[role]) !== JSON.stringify(this.work[role]))) this.#pushUndo(work);
+      const { seconds, ...draft } = editor.draft;
+      if (ROLES.some((role) => JSON.stringify(draft[role]) !== JSON.stringify(this.draft[role]))) this.#pushUndo(draft);
     } else {
       return; // redrawing would take a handle from under the hand that drags it
     }
@@ -64,52 +66,55 @@ export class Editor {
   }
 
   actions() {
-    if (!this.work) return [];
-    const { sketch, venue, block } = this.work;
+    if (!this.draft) return [];
+    const { sketch, venue, block } = this.draft;
     const tool = (name) => () => this.#setBoxTool(this.#boxTool === name ? null : name);
-    const draw = (role, adds = false) => () => {
+    const draw = (role, purpose) => () => {
       this.#boxTool = null;
-      this.#edit({ sketch: { role, adds, points: [] } });
+      this.#edit({ sketch: { role, ...purpose, points: [] } });
     };
+    const clear = () => this.#edit(sketch?.points.length ? { sketch: null } : { venue: null, block: null, sketch: null });
+    const drawing = sketch && outlineKind(sketch);
     const boxRole = this.#boxTool in this.#colours ? this.#boxTool : (sketch?.role ?? (venue && !block ? "block" : "venue"));
     const top = [
-      { label: "Venue", help: "Draw the venue", key: "v", run: draw("venue"), isPressed: sketch?.role === "venue" },
-      { label: "Block", help: "Draw the block", key: "b", run: draw("block"), isPressed: sketch?.role === "block" },
+      { label: "Venue", help: "Draw the venue", key: "v", run: draw("venue"), isPressed: drawing === "venue" },
+      { label: "Block", help: "Draw the block", key: "b", run: draw("block"), isPressed: drawing === "block" },
+      { label: "Part", help: "Add a part to the venue", key: "a", run: draw("venue", { adds: true }), isPressed: drawing === "part", isDisabled: !venue },
+      { label: "Hole", help: "Cut a hole in the venue", key: "o", run: draw("venue", { cuts: true }), isPressed: drawing === "hole", isDisabled: !venue },
       { label: "Rectangle", help: "Drag a rectangle instead", key: "q", run: tool(boxRole), isPressed: this.#boxTool === boxRole },
       { label: "Cut", help: "Drag to cut the venue from a building", key: "x", run: tool("cut"), isPressed: this.#boxTool === "cut", isDisabled: !this.baseMap.hasBuildings },
       { label: "Undo", key: "ctrl+z", run: () => this.#restore(this.#undoStack, this.#redoStack), isDisabled: !this.#undoStack.length },
       { label: "Redo", key: "ctrl+shift+z", alias: "ctrl+y", run: () => this.#restore(this.#redoStack, this.#undoStack), isDisabled: !this.#redoStack.length },
-      { label: "Clear", help: "Remove both shapes", key: "delete", run: () => this.#edit({ venue: null, block: null, sketch: null }), isDisabled: !venue && !block },
+      { label: "Clear", help: "Remove the open outline, or else both shapes", key: "delete", run: clear, isDisabled: !venue && !block && !sketch },
     ];
     return [
       ...top.map((action) => ({ ...action, place: "top" })),
-      { help: "Add a part or a hole to the venue", key: "a", run: draw("venue", true), isDisabled: !venue },
       { help: "Close the outline", key: "enter", run: () => this.#closeOutline(), isDisabled: !sketch?.points.length },
       { help: "Take back the last corner", key: "backspace", run: () => this.#setSketchPoints(sketch.points.slice(0, -1)), isDisabled: !sketch },
       { help: "Stop drawing", key: "escape", run: () => this.#setBoxTool(null), isDisabled: !sketch && !this.#boxTool },
     ];
   }
 
-  #pushUndo(work) {
-    this.#undoStack.push(this.work);
-    [this.work, this.#redoStack] = [work, []];
+  #pushUndo(draft) {
+    this.#undoStack.push(this.draft);
+    [this.draft, this.#redoStack] = [draft, []];
   }
 
   #edit(changes) {
-    this.#pushUndo({ ...this.work, ...changes });
+    this.#pushUndo({ ...this.draft, ...changes });
     this.#onEdited();
   }
 
-  // Undo or redo, by moving one version of the work from one stack to the other.
+  // Undo or redo, by moving one version of the draft from one stack to the other.
   #restore(from, to) {
-    to.push(this.work);
-    this.work = from.pop();
+    to.push(this.draft);
+    this.draft = from.pop();
     this.#onEdited();
   }
 
   #onEdited() {
     this.#draw();
-    this.channel.send("edit", { withWork: true });
+    this.channel.send("edit", { withDraft: true });
   }
 
   // Add the time since the last edit to the time spent on this label, leaving out long pauses.
@@ -131,25 +136,29 @@ export class Editor {
   // An outline is drawn corner by corner.
 
   #onClick(event) {
-    const { sketch, venue, venue_source } = this.work;
+    const { sketch, venue, venue_source } = this.draft;
     if (this.#boxTool || event.originalEvent.shiftKey || performance.now() - this.#shapeEndedAt < 100) return;
+    const isSecondOfTwo = event.originalEvent.detail > 1; // the first click may have closed an outline
     if (sketch) {
       const isAt = (position) => position && this.map.latLngToContainerPoint(toLatLng(position)).distanceTo(event.containerPoint) <= CLOSE_OUTLINE_PX;
       if (!isAt(sketch.points[0]) && !isAt(sketch.points.at(-1))) this.#setSketchPoints([...sketch.points, this.#snappedPosition(event)]);
       else if (sketch.points.length > 2) this.#closeOutline();
-    } else if (this.baseMap.hasBuildings && (!venue || venue_source === "adopted")) {
+    } else if (!isSecondOfTwo && this.baseMap.hasBuildings && (!venue || venue_source === "adopted")) {
       this.channel.request("adopt", { at: [event.latlng.lat, event.latlng.lng] });
     }
   }
 
   #setSketchPoints(points) {
-    this.#edit({ sketch: { ...this.work.sketch, points } });
+    this.#edit({ sketch: { ...this.draft.sketch, points } });
   }
 
   #closeOutline() {
-    const { role, adds, points } = this.work.sketch;
+    const { role, points } = this.draft.sketch;
+    const kind = outlineKind(this.draft.sketch);
     if (points.length < 3) return this.controls.showNotice("An outline needs three corners or more.", "warning");
-    this.#setShape(role, adds ? withRing(this.work[role], points) : [[points]]);
+    // The server works out parts and holes, so that the map shows the very shape that it will store.
+    if (kind === role) this.#setShape(role, [[points]]);
+    else this.channel.request(kind, { value: points });
     this.#shapeEndedAt = performance.now();
   }
 
@@ -157,7 +166,7 @@ export class Editor {
 
   #setBoxTool(tool) {
     this.#boxTool = tool;
-    if (this.work.sketch) this.#edit({ sketch: null });
+    if (this.draft.sketch) this.#edit({ sketch: null });
     else this.#draw();
   }
 
@@ -180,7 +189,7 @@ export class Editor {
     else this.#setShape(tool, [[ring]]);
   }
 
-  // The rest puts the work on the map.
+  // The rest puts the draft on the map.
 
   #style(role) {
     return outlineStyle({ colour: this.#colours[role], dashed: role === "block", fill: role === "venue" ? 0.25 : 0.04 });
@@ -189,25 +198,26 @@ export class Editor {
   #draw() {
     this.layers.clearLayers();
     this.preview.clearLayers();
-    const isDrawing = Boolean(this.work?.sketch || this.#boxTool);
+    const isDrawing = Boolean(this.draft?.sketch || this.#boxTool);
     this.map.getContainer().classList.toggle("drawing", isDrawing);
     this.map.dragging[this.#boxTool ? "disable" : "enable"]();
-    this.controls.hint = this.work ? this.#hint() : "";
+    this.controls.hint = this.draft ? this.#hint() : "";
     this.controls.draw();
-    if (!this.work) return;
+    if (!this.draft) return;
 
-    for (const role of ROLES.filter((role) => this.work[role])) {
-      const polygon = L.polygon(toLatLngs(this.work[role]), this.#style(role)).addTo(this.layers);
-      const handles = isDrawing ? [] : makeHandles(this.map, this.work[role], {
+    for (const role of ROLES.filter((role) => this.draft[role])) {
+      // Parts that overlap are stored as one. In a single polygon, the overlap would look like a hole.
+      const polygons = toLatLngs(this.draft[role]).map((part) => L.polygon(part, this.#style(role)).addTo(this.layers));
+      const handles = isDrawing ? [] : makeHandles(this.map, this.draft[role], {
         role,
         colour: this.#colours[role],
         positionOf: (event) => this.#snappedPosition(event),
-        onMove: (shape) => polygon.setLatLngs(toLatLngs(shape)),
+        onMove: (shape) => toLatLngs(shape).forEach((part, i) => polygons[i].setLatLngs(part)),
         onDone: (shape) => (this.channel.isBusy ? this.#draw() : this.#setShape(role, shape)),
       });
       handles.forEach((handle) => handle.addTo(this.layers));
     }
-    const { role, points = [] } = this.work.sketch ?? {};
+    const { role, points = [] } = this.draft.sketch ?? {};
     if (points.length) L.polyline(points.map(toLatLng), this.#style(role)).addTo(this.layers);
     points.forEach((position) => this.#sketchMarker(position, role).addTo(this.layers));
   }
@@ -217,8 +227,8 @@ export class Editor {
     if (this.#box) {
       const role = this.#box.tool === "block" ? "block" : "venue";
       L.rectangle([this.#box.from, event.latlng], this.#style(role)).addTo(this.preview);
-    } else if (this.work.sketch) {
-      const { role, points } = this.work.sketch;
+    } else if (this.draft.sketch) {
+      const { role, points } = this.draft.sketch;
       const next = this.#snappedPosition(event);
       const rubberBand = [points.at(-1), next, points[0]].filter(Boolean).map(toLatLng);
       L.polyline(rubberBand, { ...this.#style(role), weight: 1 }).addTo(this.preview);
@@ -231,9 +241,9 @@ export class Editor {
   }
 
   #hint() {
-    const { sketch, venue, block } = this.work;
+    const { sketch, venue, block } = this.draft;
     if (this.#boxTool) return this.#boxTool === "cut" ? "Drag over the venue's part of a building." : `Drag a rectangle for the ${this.#boxTool}.`;
-    if (sketch) return `Click the corners of the ${sketch.role}, then the first again or Enter.`;
+    if (sketch) return `Click the corners of the ${outlineKind(sketch)}, then the first again or Enter.`;
     if (!venue && this.baseMap.hasBuildings) return "Click the venue's building, Shift-drag over its part of one, or press V to draw.";
     if (!venue) return "Press V and click the venue's corners.";
     return block ? "" : "Press B and click round the block, along the middle of the streets.";

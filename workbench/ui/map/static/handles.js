@@ -42,25 +42,11 @@ export function makeHandles(map, original, { role, colour, positionOf, onMove, o
     });
     handle.on("dragend", () => onDone(shape));
     if (kind === "edge") return handle.on("dragstart", insert).on("click", () => (insert(), onDone(shape)));
-    return handle.on("contextmenu dblclick", () => {
+    return handle.on("contextmenu", () => {
       if (ring.length > 3) ring.splice(index, 1);
       else if (ring !== part[0]) part.splice(part.indexOf(ring), 1);
       else shape.splice(shape.indexOf(part), 1);
       onDone(shape.length ? shape : null);
     });
   }
-}
-
-// An outline drawn inside a part is a hole in it. Anywhere else it is one more part.
-export function withRing(shape, ring) {
-  const enclosingPart = shape.find(([outline]) => ring.every((position) => encloses(outline, position)));
-  return enclosingPart ? shape.map((part) => (part === enclosingPart ? [...part, ring] : part)) : [...shape, [ring]];
-}
-
-function encloses(ring, [x, y]) {
-  const crossings = ring.filter(([x1, y1], i) => {
-    const [x2, y2] = ring[(i + 1) % ring.length];
-    return y1 > y !== y2 > y && x < x1 + ((y - y1) / (y2 - y1)) * (x2 - x1);
-  });
-  return crossings.length % 2 === 1;
 }

@@ -6,6 +6,7 @@ import { Grid } from "./grid.js";
 import { BaseMap } from "./basemap.js";
 import { Dots } from "./dots.js";
 import { Channel } from "./channel.js";
+import { Names } from "./names.js";
 import { Overlays } from "./overlays.js";
 import { decodeBytes, toLeafletBounds } from "./unpacking.js";
 
@@ -14,11 +15,16 @@ export async function start(map) {
   map.setMaxZoom(21);
   map.attributionControl.setPrefix("Leaflet");
   L.control.scale({ imperial: false, position: "bottomleft" }).addTo(map);
+  // A credit's link must not replace the map, and no button may cover a credit.
+  document.head.append(Object.assign(document.createElement("base"), { target: "_blank" }));
+  const credits = map.attributionControl.getContainer();
+  new ResizeObserver(() => document.body.style.setProperty("--credits-height", `${credits.offsetHeight}px`)).observe(credits);
   new ResizeObserver(() => map.invalidateSize()).observe(map.getContainer());
 
   const channel = new Channel(map);
   const controls = new Controls(map, channel);
-  const baseMap = new BaseMap(map);
+  const baseMap = new BaseMap(map, controls);
+  const names = new Names(map);
   const dots = new Dots(map);
   const overlays = new Overlays(map, channel);
   const editor = new Editor(map, channel, baseMap, controls);
@@ -39,7 +45,7 @@ export async function start(map) {
       { label: "+", help: "Zoom in", key: "+", alias: "=", run: zoom(1) },
       { label: "−", help: "Zoom out", key: "-", run: zoom(-1) },
       { label: "Fit", help: "Back to the first view", key: "f", run: fit },
-      ...[dots, overlays, baseMap].flatMap((part) => part.actions()),
+      ...[dots, overlays, names, baseMap].flatMap((part) => part.actions()),
     ].map((action) => ({ place: "side", ...action }));
   }
 
@@ -61,17 +67,18 @@ export async function start(map) {
     grid.show(scene.grid);
     if (isNewSubject) fit();
     baseMap.show(scene);
+    names.show(scene);
     dots.show(scene.dots);
     overlays.show(scene);
     editor.show(scene, isNewSubject, answersCommand);
-    controls.show(scene, isNewSubject, () => [...editor.actions(), ...viewActions()]);
+    controls.show(scene, isNewSubject, answersCommand, () => [...editor.actions(), ...viewActions()]);
     map.getContainer().classList.toggle("clickable", scene.reports.includes("click"));
     document.body.dataset.subject = scene.subject.venue_id ?? "";
   }
 
   // st_folium drops a scene that arrives while it loads; this makes Streamlit send the latest.
   setTimeout(() => Streamlit.setComponentReady());
-  return { show, editor, dots };
+  return { show, editor, dots, names };
 }
 
 function loadStylesheet(name) {
