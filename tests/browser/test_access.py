@@ -69,7 +69,7 @@ def test_logging_in_and_out_through_a_real_provider(trained, provider, visit, tm
         reviewer = log_in("reviewer@example.org", "results?run=1")
         expect(reviewer.page).to_have_url(f"{server.url}/results?run=1")
         reviewer.sees("reviewer@example.org, reviewer")
-        expect(menu_of(reviewer)).to_have_count(6)
+        expect(menu_of(reviewer)).to_have_count(9)
         reviewer.go("?venue=v31").click(*town.label_of("v31").venue.centroid.coords[0])
         reviewer.press("Enter")
         assert LabelingSession(trained).label_state("v31").current.author == "reviewer@example.org"
@@ -100,7 +100,7 @@ def test_a_proxys_header_gives_the_role_at_each_action(trained, serve, visit):
     expect(button).to_be_visible()
     settings.write_text(settings.read_text().replace("engineer@", "another@"))
     button.click()
-    expect(menu_of(person)).to_have_count(2)
+    expect(menu_of(person)).to_have_count(3)
     assert len(trained.runs()) == 1
 
     reviewer = visit(

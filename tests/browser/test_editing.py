@@ -40,7 +40,7 @@ def server(browser, shared):
 @pytest.fixture
 def open_venue(server, visit, request):
     def open_venue(venue_id):
-        person = visit(server, f"?venue={venue_id}", name=request.node.name).wait_for_map()
+        person = visit(server, f"label?venue={venue_id}", name=request.node.name).wait_for_map()
         person.spot = lambda x, y: town.at(
             town.corner_of(venue_id)[0] + x, town.corner_of(venue_id)[1] + y
         )
@@ -158,7 +158,7 @@ def test_skip_go_back_search_and_restore_by_keys(open_venue, shared):
     person.press("/")
     person.page.keyboard.type("place V16\n")
     person.page.get_by_role("button", name="Place v16").click()
-    expect(person.page).to_have_url(f"{person.url}/?venue=v16")
+    expect(person.page).to_have_url(f"{person.url}/label?venue=v16")
     expect(person.map.locator("body")).to_have_attribute("data-subject", "v16")
     person.press("y")
     person.page.get_by_role("button", name="View").click()
@@ -195,7 +195,7 @@ def test_the_screen(open_venue):
 def test_users_text_stays_text_and_user_ids_stay_on_the_server(server, visit):
     person, frames = visit(server, "progress"), []
     person.page.on("websocket", lambda socket: socket.on("framereceived", frames.append))
-    person.go("?venue=v20").wait_for_map()
+    person.go("label?venue=v20").wait_for_map()
     expect(person.page.get_by_role("heading", name=HOSTILE)).to_be_visible()
     person.page.get_by_role("textbox", name="Find a venue").fill("onerror")
     person.page.keyboard.press("Enter")

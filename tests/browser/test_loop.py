@@ -15,7 +15,7 @@ def metres_apart(rings, shape):
 
 def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
     server = serve(labelled)
-    person = visit(server, name="first")
+    person = visit(server, "label", name="first")
     venue_id = person.venue_id
     assert venue_id in town.IDS[-2:]
     wanted = town.label_of(venue_id)
@@ -30,7 +30,7 @@ def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
 
     server.kill()
     server.start()
-    draft = person.go(f"?venue={venue_id}").draft
+    draft = person.go(f"label?venue={venue_id}").draft
     assert metres_apart(draft["venue"], wanted.venue) < 0.5
     assert metres_apart(draft["block"], wanted.block) < 0.5
 
@@ -46,7 +46,7 @@ def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
 
 
 def test_from_an_empty_workspace_through_uploads_to_the_first_venue(workspace, serve, visit, write):
-    person = visit(serve(workspace))
+    person = visit(serve(workspace), "label")
     person.sees("Nothing to label yet")
     person.menu("Data")
     page = person.page

@@ -84,7 +84,7 @@ def server(browser, shared):
 
 @pytest.fixture(scope="module")
 def person(browser, server):
-    person = Visitor(browser, server.url).go("?venue=v31").wait_for_map()
+    person = Visitor(browser, server.url).go("label?venue=v31").wait_for_map()
     yield person
     person.context.close()
     assert (person.errors, person.outside) == ([], [])
@@ -268,7 +268,7 @@ def test_a_reviewer_is_told_when_another_has_settled_the_dispute(person, shared)
 
 
 def test_a_newcomer_gives_a_name_first_and_takes_nobodys_draft(server, visit, shared):
-    person = visit(server, "?venue=v16", name=None)
+    person = visit(server, "label?venue=v16", name=None)
 
     def start_as(name):
         person.page.get_by_role("textbox", name="Your name").fill(name)

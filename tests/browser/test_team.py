@@ -16,7 +16,7 @@ def spot(venue_id, x=15, y=15):
 
 def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, serve, visit):
     server = serve(unlabelled)
-    person = visit(server)
+    person = visit(server, "label")
     venue_id = person.venue_id
     person.click(*spot(venue_id))
     person.press("b")
@@ -28,7 +28,7 @@ def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, 
     assert person.draft == draft
     person.page.close()
     person.new_tab()
-    assert (person.go().venue_id, person.draft) == (venue_id, draft)
+    assert (person.go("label").venue_id, person.draft) == (venue_id, draft)
 
     # An edit made while the server is away arrives when it is back.
     server.kill()
@@ -44,7 +44,7 @@ def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, vis
     session.send_back(
         "v00", "Look again"
     )  # so that the next venue comes with shapes that would save
-    person = visit(serve(labelled), "?venue=v31")
+    person = visit(serve(labelled), "label?venue=v31")
     person.click(*spot("v31"))
     person.page.keyboard.press("Enter")
     person.press("Enter", "Enter")
@@ -60,12 +60,12 @@ def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, vis
 
 def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled, serve, visit):
     server = serve(unlabelled)
-    first = visit(server, name="first")
+    first = visit(server, "label", name="first")
     venue_id = first.venue_id
-    second = visit(server, name="second")
+    second = visit(server, "label", name="second")
     assert second.venue_id != venue_id
 
-    second.go(f"?venue={venue_id}").sees("first has this venue open")
+    second.go(f"label?venue={venue_id}").sees("first has this venue open")
     first.click(*spot(venue_id))
     second.drag(spot(venue_id, -5, -5), spot(venue_id, 15, 35), holding="Shift")
     first.press("Enter")
@@ -85,11 +85,11 @@ def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled
 def test_a_blind_second_opinion_goes_to_a_reviewer(unlabelled, serve, visit):
     (unlabelled.path / "settings.toml").write_text("second_opinion_share = 1")
     server, session = serve(unlabelled), LabelingSession(unlabelled)
-    first = visit(server, name="first")
+    first = visit(server, "label", name="first")
     for venue_id in ("v00", "v10"):
-        first.go(f"?venue={venue_id}").click(*spot(venue_id))
+        first.go(f"label?venue={venue_id}").click(*spot(venue_id))
         first.press("Enter")
-    second = visit(server, name="second")
+    second = visit(server, "label", name="second")
     for _ in range(2):
         venue_id = second.venue_id
         assert venue_id in ("v00", "v10")
@@ -117,7 +117,7 @@ def test_a_blind_second_opinion_goes_to_a_reviewer(unlabelled, serve, visit):
 
 
 def test_tiles_are_the_only_outside_request(unlabelled, serve, visit):
-    person = visit(serve(unlabelled, tiles=True)).wait_for_map()
+    person = visit(serve(unlabelled, tiles=True), "label").wait_for_map()
     credit = person.map.locator(".leaflet-control-attribution")
     expect(credit).to_contain_text("OpenStreetMap")
     person.press("m")

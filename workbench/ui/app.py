@@ -9,9 +9,12 @@ import streamlit as st
 from workbench.people import Role
 from workbench.ui import downloads, identity, text
 from workbench.ui.network import check_exposure
+from workbench.ui.page_links import go_to
 from workbench.ui.pages import (
+    audit,
     data,
     disputes,
+    home,
     label,
     places,
     progress,
@@ -23,10 +26,12 @@ from workbench.ui.pages import (
 from workbench.workspace import Workspace
 
 _PAGES = [
+    ("Home", home.show, "home", Role.ANNOTATOR),
     ("Label", label.show, "edit", Role.ANNOTATOR),
     ("Progress", progress.show, "groups", Role.ANNOTATOR),
     ("Disputes", disputes.show, "difference", Role.REVIEWER),
     ("Data", data.show, "database", Role.ENGINEER),
+    ("Audit", audit.show, "troubleshoot", Role.REVIEWER),
     ("Train", train.show, "model_training", Role.ENGINEER),
     ("Results", results.show, "monitoring", Role.REVIEWER),
     ("Review", review.show, "rule", Role.REVIEWER),
@@ -56,6 +61,8 @@ def main() -> None:
             if workspace.person.role >= role
         ]
         page = st.navigation(pages, position="top")
+        if page.title == "Home" and "venue" in st.query_params:  # a link from release 0.1.0
+            go_to("Label", venue=st.query_params["venue"])
         access = workspace.settings.access
         identity.show_person(workspace.person, access)
         if page.title not in _PAGES_THAT_RECORD_NO_NAME and identity.needs_name(access):

@@ -177,7 +177,7 @@ def _show_table(table: pd.DataFrame, if_empty: str = "") -> None:
         st.write(if_empty)
         return
     if "venue_id" in table:
-        table = table.assign(link=[f"./?venue={quote(v, safe='')}" for v in table.venue_id])
+        table = table.assign(link=[f"label?venue={quote(v, safe='')}" for v in table.venue_id])
     headings: dict[str, Any] = {name: name.replace("_", " ").capitalize() for name in table}
     headings |= {
         "link": LinkColumn("", display_text="Open"),
