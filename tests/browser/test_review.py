@@ -1,12 +1,27 @@
 import re
+import shutil
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from tests import town
-from tests.catalogue import moves_of
+from tests.browser.driver import Server
+from tests.catalogue import centre, moves_of, pin_at, pins
+from workbench import Workspace
+from workbench.people import Person
 from workbench.review.moves import MoveFilter
+
+
+@pytest.fixture(scope="module")
+def served(browser, catalogue_folder, tmp_path_factory):
+    """One catalogue and one server for several tests, each of which decides venues of its own."""
+    workspace = Workspace(shutil.copytree(catalogue_folder, tmp_path_factory.mktemp("t") / "w"))
+    in_the_street = pin_at("unvisited", 100, 150).assign(name="Unvisited")
+    town.add(workspace, "venues", in_the_street)
+    workspace.apply()
+    with Server(workspace.path, "--no-tiles") as server:
+        yield workspace, server
 
 
 def in_order(workspace, view, **wanted):
@@ -18,92 +33,143 @@ def at_venue(person, venue_id):
     person.look()
 
 
-def test_from_the_worst_move_to_a_rejection_to_an_export_with_the_before_pin(demo, serve, visit):
-    proposed = demo.apply().set_index("venue_id")
-    listed = in_order(demo, "shipping", verdict=("no label",))
-    worst, second, third, fourth = listed[:4]
-    person = visit(serve(demo), "review", name="reviewer").wait_for_map()
-    page = person.page
-    page.get_by_role("button", name="Filter").click()
-    person.choose("Verdict", "no label")
-    person.sees(f"{len(listed)} venues.")
-    person.go("review?" + page.url.split("?")[1]).wait_for_map()  # the address is the filter
-
+def test_from_a_link_to_venues_through_each_kind_of_decision_to_an_export(served, visit):
+    workspace, server = served
+    ids = ("u01", "u02", "u03", "unvisited")
+    first, second, third, unchanged = in_order(workspace, "shipping", venues=ids)
+    person = visit(server, "review?" + "&".join(f"venues={v}" for v in ids), name="reviewer")
+    page = person.wait_for_map().page
+    person.sees("4 venues.")
     page.keyboard.press("Enter")
-    at_venue(person, worst)
-    person.sees("It has no label")
+    at_venue(person, first)
+    person.sees("because of the check-ins")
     person.press("k")
     page.keyboard.type("Inside the *park*")
     person.map.get_by_role("button", name="Reject").click()
+
     at_venue(person, second)
+    Workspace(workspace.path, person=Person("other")).review().reject(second)
     person.press("a")
+    person.map_says("other has rejected this pin meanwhile")
+    person.look()
+    person.press("a")
+
     at_venue(person, third)
-    person.press("a", "u")
-    at_venue(person, third)
-    person.press("ArrowRight", "l")
-    spot = proposed.lon[fourth] + 1e-4, proposed.lat[fourth]
+    spot = town.at(*centre(third, 12))
+    person.press("l")
     person.click(*spot)
-    person.map_says("Placed")
     person.sees("Placed by hand. Moves")
-    person.press("a", *["ArrowLeft"] * 4)  # accepting keeps the placed pin
-    person.sees("The live pin stays.")
-    person.sees(re.compile(r"Rejected by reviewer, .* Inside the \*park\*"))
+    person.press("k")
+    page.keyboard.type("The side door")
+    person.map.get_by_role("button", name="Keep").click()
+
+    at_venue(person, unchanged)
+    person.press("1")
+    person.map_says("Placed")
+    page.keyboard.press("Escape")
+    expect(person.map.get_by_role("button", name="Only this area")).to_be_visible()
+    person.map.get_by_role("button", name="Undo").click()
+    person.map_says("Undid your placing of Unvisited.")
+    page.keyboard.press("Enter")  # this opens the list, and undoes nothing more
+    person.sees("Comment, for the next decision")
+    person.look()
+    person.press("y")
+    person.map_says("Redid your placing of Unvisited.")
 
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Export").click()
+    person.sees("Report of run 1")
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download", exact=False).filter(
-            has_text="Download"
-        ).last.click()
+        page.get_by_test_id("stDownloadButton").first.click()
     exported = pd.read_csv(download.value.path(), index_col="venue_id")
-    assert proposed.held_because.notna()[worst]
-    assert (
-        exported.loc[worst, ["lat", "lon"]].tolist()
-        == proposed.loc[worst, ["before_lat", "before_lon"]].tolist()
-    )
-    assert exported.decision.dropna().to_dict() == {
-        worst: "rejected",
-        second: "accepted",
-        fourth: "placed",
-    }
-    assert exported.loc[fourth, ["lon", "lat"]].tolist() == pytest.approx(spot, abs=3e-5)
+    decided = exported.loc[[first, second, third, unchanged]].fillna({"comment": ""})
+    assert decided.decision.tolist() == ["rejected", "accepted", "placed", "placed"]
+    assert decided.comment.tolist() == ["Inside the *park*", "", "The side door", ""]
+    assert decided.loc[third, ["lon", "lat"]].tolist() == pytest.approx(spot, abs=3e-5)
+    assert decided.moved_m[unchanged] > 5
 
+
+def test_the_filter_is_never_behind_and_accept_all_says_how_many(served, visit):
+    workspace, server = served
+    person = visit(server, "review?venue=nobody&search=u1", name="filterer")
+    page = person.page
+    person.sees("There is no venue 'nobody'.")
+    person.sees("10 venues.")
+    page.get_by_role("button", name="Filter (on)").click()
+    page.get_by_role("button", name="Clear the filter").click()
+    expect(page.get_by_role("button", name="Filter (on)")).to_have_count(0)
     page.keyboard.press("Escape")
+    page.get_by_role("textbox", name="Search").fill("place u2")
+    page.keyboard.press("Enter")
+    person.sees("Filter (on)")
+    expect(page).to_have_url(re.compile(r"search=place.u2"))
+
+    page.set_viewport_size({"width": 1280, "height": 720})
+    person.settle()
+    assert page.locator(".dvn-scroller").evaluate("grid => grid.scrollWidth <= grid.clientWidth")
     page.get_by_role("button", name="Accept all").click()
-    page.get_by_role("button", name="Accept them").click()
-    person.sees(re.compile(r"Accepted \d+ moves"))
+    page.get_by_role("button", name="Accept 5 moves").click()
+    person.map_says("Accepted 5 moves.")
+    assert (pins(workspace).decided_by == "filterer").sum() == 5
 
 
-def test_the_evaluation_explains_a_move_and_a_cell_redraws_its_clusters(demo, serve, visit):
-    worst = in_order(demo, "evaluation")[0]
-    person = visit(serve(demo), "review?view=evaluation").wait_for_map()
-    person.sees(re.compile(r"Still wrong: .*wrong side of the street"))
+def test_the_evaluation_names_its_run_undoes_no_pin_and_keeps_the_grid_for_its_methods(
+    served, visit
+):
+    workspace, server = served
+    Workspace(workspace.path, person=Person("judge")).review().accept("u30")
+    worst = in_order(workspace, "evaluation")[0]
+    person = visit(server, "review?view=evaluation", name="judge").wait_for_map()
+    person.sees("This is the evaluation of run 1.")
     person.settle()
     person.page.get_by_test_id("stDataFrame").click(position={"x": 60, "y": 50})
     at_venue(person, worst)
-    person.sees(re.compile(r"^Was .*; now "))
+    person.sees("not those of this pin's fold")
+    person.press("u")
+    person.map_says("no decision to undo in the evaluation")
 
-    picture = "return (await workbench).dots.canvas.toDataURL()"
-    forests = person.on_map(picture)
-    person.map.get_by_title("Eps 80 m, MinPts 2:").click()
-    expect(person.map.get_by_text("This cell")).to_be_visible()
-    assert person.on_map(picture) != forests
-    person.page.reload()
-    expect(person.map.get_by_title("Eps 80 m, MinPts 2:")).to_have_attribute("aria-pressed", "true")
-
-    person.look()
+    cell = person.map.get_by_title("Eps 10 m, MinPts 2:")
+    expect(cell).to_have_count(0)
     person.press("o")
-    expect(person.map.get_by_text("forest-cells")).to_be_visible()
+    cell.click()
+    expect(person.page.locator(".review-legend")).to_contain_text(re.compile("forest.*This cell"))
+    expect(person.map.locator(".leaflet-tooltip")).to_have_text(["Before", "After"])
+
+    person.page.set_viewport_size({"width": 768, "height": 900})
+    person.settle()
+    frame, legend = (person.page.locator(s).bounding_box() for s in ("iframe", ".review-legend"))
+    assert legend["y"] >= frame["y"] + frame["height"]
     person.press("w")
-    assert worst not in set(demo.labels().venue_id)
+    assert worst not in set(workspace.labels().venue_id)
 
 
-def test_the_page_computes_the_pins_and_training_survives_a_reload(trained, serve, visit):
-    person = visit(serve(trained), "review?view=shipping")
+def test_the_report_fits_a_phone(served, browser, tmp_path):
+    served[0].export_report(tmp_path / "report.html")
+    with browser.new_page(viewport={"width": 360, "height": 740}) as page:
+        page.set_content((tmp_path / "report.html").read_text())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        before, shipped = (
+            page.locator("svg text", has_text=name).bounding_box() for name in ("Before", "Shipped")
+        )
+        assert before["y"] + before["height"] <= shipped["y"]
+
+
+def test_a_key_on_a_pin_of_a_replaced_model_is_refused(served, visit, tmp_path):
+    """This comes last, because it leaves the workspace without computed pins."""
+    workspace, server = served
+    person = visit(server, "review?venue=u05")
+    at_venue(person, "u05")
+    workspace.export_model(tmp_path / "model.json")
+    workspace.import_model(tmp_path / "model.json")
+    person.page.keyboard.press("a")
+    person.sees("Nothing was recorded")
     person.page.get_by_role("button", name="Compute the pins").click()
-    person.sees("Pins that change")
+    person.sees("The pin that ships, from the imported model.")
+    assert pd.isna(pins(workspace).decision["u05"])
 
-    person.menu("Train")
+
+def test_training_survives_a_reload_and_every_section_of_results_opens(trained, serve, visit):
+    person = visit(serve(trained), "train")
     person.page.get_by_role("button", name="Train", exact=True).click()
     person.sees("Cancel")
     person.page.reload()

@@ -12,13 +12,16 @@ def verdict_words(scored: pd.DataFrame) -> pd.Series:
     return pd.Series(words, scored.index, dtype="str")
 
 
-def causes(scored: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
-    """Why each pin that is not accurate failed. The first cause that applies is given."""
+def causes(scored: pd.DataFrame, labels: pd.DataFrame, *, uses_grid: bool) -> pd.Series:
+    """Why each pin that is not accurate failed. The first cause that applies is given.
+
+    Clusters and cells are blamed only if the method that placed the pins `uses_grid`.
+    """
     labels = labels.loc[scored.index]
     reasons = {
         "too few check-ins": labels.checkins < FEW_CHECKINS,
-        "no cluster": scored.reason == "no cluster",
-        "no cell could have been right": ~labels.has_accurate_cell,
+        "no cluster": (scored.reason == "no cluster") & uses_grid,
+        "no cell could have been right": ~labels.has_accurate_cell & uses_grid,
         "too far": ~scored.within_radius,
         "wrong side of the street": ~scored.same_block,
     }
@@ -44,6 +47,15 @@ def sentence(before: pd.Series, after: pd.Series) -> str:
 
 def metres(distance_m: float) -> str:
     return f"{distance_m / 1000:,.1f} km" if distance_m >= 1000 else f"{max(distance_m, 1):.0f} m"
+
+
+def percent(chance: float) -> str:
+    """A chance in words that never claim certainty.
+
+    >>> percent(0.999), percent(0.5), percent(0)
+    ('over 99%', '50%', 'under 1%')
+    """
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
 
 
 def _whereabouts(pin: pd.Series) -> str:

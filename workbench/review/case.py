@@ -1,6 +1,7 @@
 """Everything that explains one venue's move."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,16 @@ from workbench.evaluation.rule import score
 from workbench.labeling.revisions import current_labels
 from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.dbscan import cluster_labels
-from workbench.review.moves import Moves, View, shipping_moves
+from workbench.pins.methods.ranker import Ranker
+from workbench.pins.model import SHIPPED
+from workbench.pins.relocation import since_relocation
+from workbench.review.decisions import BY_HAND
+from workbench.review.moves import Moves, View, with_proposals
+from workbench.review.reasoning import Reasoning
+from workbench.review.seen import Seen
 from workbench.runs.batches import BatchLoader
 from workbench.storage import venues
+from workbench.storage.venue_pins import is_changed
 
 
 @dataclass(frozen=True)
@@ -24,42 +32,54 @@ class Case:
     moves: Moves
     view: View
     batch: Batch
-    """Of just this venue."""
+    """A batch of just this venue."""
     label: pd.DataFrame
     """One row, or none."""
     move: pd.Series
-    """The move that the list shows."""
+    """The move to judge: the one that ships, or else the proposal that does not."""
     ships: pd.Series | None
-    """Its row of `pins_that_ship`, unless this is an evaluation."""
+    """The venue's row of `pins_that_ship`, unless this is an evaluation."""
+    seen: Seen
+    """What an action on this case must name."""
 
     @classmethod
     def of(cls, moves: Moves, view: View, venue_id: str) -> "Case":
-        store = moves.store
+        store, model = moves.store, moves.model
         venue = venues.snapshot(store, [venue_id]).venues
-        shipping = moves.shipping if view == "shipping" else None
-        if (
-            venue.empty
-            or venue_id not in (shipping.model_pins if shipping else moves.evaluation).index
-        ):
-            raise WorkbenchError(f"Venue {venue_id!r} is not among the pins of this view.")
-        venue = venue.join(moves.stats.reindex([venue_id]))
-        if shipping:
-            settled = shipping.venues([venue_id])
-            move, ships = shipping_moves(settled).iloc[0], settled.iloc[0]
-            label = current_labels(store, [venue_id])
-        else:
-            move, ships, label = (
-                moves.evaluation.loc[venue_id],
-                None,
-                moves.run.labels.loc[[venue_id]],
-            )
+        if venue.empty:
+            raise WorkbenchError(f"There is no venue {venue_id!r}.")
+        if view == "shipping":
+            settled = moves.require_shipping().venues([venue_id])
+            is_stopped = settled.is_move & ~is_changed(settled) & ~settled.decision.isin(BY_HAND)
+            move = with_proposals(settled, is_stopped | settled.held_because.notna()).iloc[0]
+            ships, label = settled.iloc[0], current_labels(store, [venue_id])
+        elif venue_id in moves.evaluation.index:
+            move, ships, settled = moves.evaluation.loc[venue_id], None, None
+            label = moves.run.labels.loc[[venue_id]]
             venue = venue.assign(before_lat=move.before_lat, before_lon=move.before_lon)
-        batch = BatchLoader.of(store, moves.model.settings).load(venue)
-        return cls(moves, view, batch, label, move, ships)
+        else:
+            raise WorkbenchError(f"Venue {venue_id!r} is not in the evaluation of {model.title}.")
+        seen = Seen.of(model, settled, int(label.revision.iloc[0]) if len(label) else None)
+        batch = BatchLoader.of(store, model.settings).load(venue)
+        return cls(moves, view, batch, label, move, ships, seen)
 
     @property
     def venue_id(self) -> str:
         return str(self.move.name)
+
+    @property
+    def method(self) -> str:
+        """The name of the method that proposed the pin."""
+        return self.moves.model.resolve(SHIPPED)
+
+    @cached_property
+    def reasoning(self) -> Reasoning | None:
+        """Why the ranker chose its pin, if it is the method. This is never a fold's ranker."""
+        if self.method != Ranker.name:
+            return None
+        has_relocated = self.ships is not None and self.ships.relocated
+        batch = since_relocation(self.batch) if has_relocated else self.batch
+        return Reasoning.of(self.moves.ranker, batch, self.move)
 
     def sentence(self) -> str:
         """The verdict on the move."""
@@ -113,14 +133,17 @@ class Case:
         by_size = np.argsort(-np.bincount(cluster[cluster >= 0]), kind="stable")
         return np.append(np.argsort(by_size) + 1, 0)[cluster]
 
-    def pin_of(self, method: str) -> pd.Series:
+    def pin_of(self, name: str) -> pd.Series:
+        """The pin of one of the run's methods."""
         if self.view == "evaluation":
             pins = self.moves.run.scored.loc[[self.venue_id]]
-            return pins[pins.method == method].iloc[0]
-        return (
-            self.moves.model.find_method(self.moves.store, method)
-            .load()
-            .methods[method]
-            .propose(self.batch)
-            .iloc[0]
-        )
+            return pins[pins.method == name].iloc[0]
+        method = self.moves.model.find_method(self.moves.store, name).load().methods[name]
+        batch = self._batch_with_stats if method.uses_venue_stats else self.batch
+        return method.propose(batch).iloc[0]
+
+    @cached_property
+    def _batch_with_stats(self) -> Batch:
+        """The statistics take a pass over all venues, so only a method that uses them asks."""
+        stats = self.moves.stats.reindex([self.venue_id])
+        return replace(self.batch, venues=self.batch.venues.join(stats), _derived={})

@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from workbench import geo, palette
-from workbench.evaluation.explanations import causes, metres, sentence
+from workbench.evaluation.explanations import metres, sentence
 from workbench.evaluation.report import Report
 from workbench.evaluation.slices import calibration, dimensions, slice_figures, within_distance
 from workbench.pins.model import SHIPPED
@@ -27,7 +27,7 @@ _SLICES = ("category", "chain", "country", "check-ins", "venue size", "venue sha
 
 def render(run: Run, report: Report, basemap: BaseMap) -> str:
     shipped, before, labels = run.held_out(SHIPPED), run.held_out("before"), run.labels
-    moves = evaluation_moves(run).loc[shipped.index].sort_values("badness")
+    moves = evaluation_moves(run).loc[shipped.index].sort_values("harm")
     ways = dimensions(labels)
 
     def small_maps(chosen: pd.DataFrame) -> list[dict[str, Any]]:
@@ -40,7 +40,7 @@ def render(run: Run, report: Report, basemap: BaseMap) -> str:
         palette=palette,
         distances={"Before": _curve(before), "Shipped": _curve(shipped)},
         calibration=calibration(shipped),
-        causes=causes(shipped, labels).value_counts(),
+        causes=moves.cause.value_counts(),
         slices={
             by: slice_figures(shipped, ways[by], labels.group)
             for by in _SLICES

@@ -11,8 +11,13 @@ from workbench import geo
 from workbench.arrays import Bools
 from workbench.errors import WorkbenchError
 from workbench.evaluation.explanations import causes, verdict_words
+from workbench.pins.methods.best_cell import BestCell
+from workbench.pins.methods.forest import Forest
+from workbench.pins.methods.forest_cells import ForestCells
+from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import SHIPPED
-from workbench.review.decisions import ON_PINS
+from workbench.review.decisions import BY_HAND, ON_PINS
+from workbench.review.sampling import draw_sample
 from workbench.review.shipping import Shipping, WorkspaceState
 from workbench.runs.batches import BatchLoader
 from workbench.runs.model_in_use import ModelInUse
@@ -23,19 +28,22 @@ from workbench.storage.venue_pins import is_changed
 from workbench.workers import no_step_progress, run_on_cores
 
 View = Literal["shipping", "evaluation"]
-Show = Literal["changes", "held", "all"]
+Show = Literal["changes", "held", "relocated", "duplicate", "closed", "sample", "all"]
 
+GRID_METHODS = (BestCell.name, Forest.name, ForestCells.name)
 VERDICTS = ["worse", "unchanged", "better", "no label"]
 DECISIONS = ["undecided", *ON_PINS]
 ORDERS = {
-    "worst first": ("badness", False),
+    "worst first": ("harm", False),
     "longest move": ("moved_m", False),
     "shortest move": ("moved_m", True),
     "least confident": ("confidence", True),
     "most confident": ("confidence", False),
     **{name: (name, True) for name in ("verdict", "category", "country", "decision")},
 }
-_RANK_STEP = 1000  # more than distance or doubt can add to badness
+_RANK_STEP = 1000  # more than distance or doubt can add to harm
+_FIRST_PIN_M = 20
+"""A first pin has no move, and is weighed like a move of this length."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class MoveFilter:
     """Which moves to list, and in what order. An empty choice lets everything through."""
 
     show: Show = "changes"
-    """Among the pins that ship: those that differ from production or are held, or just the held."""
+    """Among the pins that ship: by default, those that differ from production or are held."""
     verdict: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     country: tuple[str, ...] = ()
@@ -56,6 +64,8 @@ class MoveFilter:
     order: str = "worst first"
     venues: tuple[str, ...] = ()
     """Just the venues with these ids, whether or not their pins change."""
+    search: str = ""
+    """A part of a venue's name, in any case, or its id. This finds unchanged pins too."""
 
     def passes(self, moves: pd.DataFrame) -> Bools:
         low, high = self.confidence
@@ -63,11 +73,13 @@ class MoveFilter:
         passes = moved_m.between(
             self.least_moved_m, np.inf if self.most_moved_m is None else self.most_moved_m
         )
+        if "changes" in moves:
+            passes &= self._is_shown(moves)
         if self.venues:
             passes &= moves.index.isin(self.venues)
-        shows_all = self.show == "all" or (self.show == "changes" and self.venues)
-        if not shows_all and "changes" in moves:
-            passes &= moves.held_because.notna() | (moves.changes & (self.show == "changes"))
+        if text := self.search.strip():
+            has_text = moves.name.astype("str").str.contains(text, case=False, regex=False)
+            passes &= has_text | (moves.index == text)
         if (low, high) != (0, 1):
             passes &= moves.confidence.between(low, high)
         for name in ("verdict", "category", "country", "decision", "cause"):
@@ -82,13 +94,29 @@ class MoveFilter:
     def first(self, moves: pd.DataFrame, count: int) -> tuple[pd.DataFrame, int]:
         """The first rows that pass, in order, and how many pass in all. Only those are sorted."""
         rows = np.flatnonzero(self.passes(moves))
+        if self.show == "sample" and "changes" in moves:
+            sample = draw_sample(moves)
+            return moves.loc[sample[sample.isin(moves.index[rows])][:count]], len(rows)
         column, ascending = ORDERS.get(self.order, ORDERS["worst first"])
-        column = column if column in moves else "badness"
-        values = moves[column]
+        values = moves[column if column in moves else "harm"]
         if isinstance(values.dtype, pd.CategoricalDtype):
-            values = values.cat.codes * 10.0 * _RANK_STEP - moves.badness
+            values = values.cat.codes * 10.0 * _RANK_STEP - moves.harm
         keys = pd.Series(values.to_numpy(float)[rows] * (1 if ascending else -1), rows)
         return moves.iloc[keys.fillna(np.inf).nsmallest(count).index], len(rows)
+
+    def _is_shown(self, moves: pd.DataFrame) -> pd.Series | Bools | bool:
+        match self.show:
+            case "changes" if not (self.venues or self.search.strip()):
+                return moves.changes | moves.held_because.notna()
+            case "held":
+                return moves.held_because.notna()
+            case "relocated" | "closed":
+                return moves[self.show]
+            case "duplicate":
+                return moves.duplicate_of.notna()
+            case "sample":
+                return moves.index.isin(draw_sample(moves))
+        return True
 
 
 class Moves:
@@ -122,35 +150,62 @@ class Moves:
         return evaluation_moves(self.run)
 
     @cached_property
+    def ranker(self) -> Ranker:
+        return self.model.ranker(self.store)
+
+    @cached_property
     def stats(self) -> pd.DataFrame:
         checkins = BatchLoader.of(self.store, self.model.settings).checkins
         return venue_stats(self.store, checkins, run_on_cores, no_step_progress)
 
 
-def shipping_moves(settled: pd.DataFrame) -> pd.DataFrame:
-    """Rows of `pins_that_ship` as the moves that a reviewer looks at.
+def expected_harm(moves: pd.DataFrame) -> pd.Series:
+    """The chance that each move makes its pin worse, weighed by the logarithm of its length.
 
-    Each shows the pin that ships, or if that stays where it is, the proposal that does not ship.
-    Held moves are the worst. Without a label, a move is as suspect as it is long and unsure.
+    Where the model has not rated that chance, the chance that the new pin is wrong stands in.
+
+    >>> moves = {"chance_worse": [0.3, 0.01, None], "confidence": 0.9, "moved_m": [20, 400, 20]}
+    >>> expected_harm(pd.DataFrame(moves)).round(2).tolist()
+    [0.91, 0.06, 0.3]
     """
-    changes, is_held = is_changed(settled), settled.held_because.notna()
-    shows_proposal = is_held | (settled.is_move & ~changes)
+    chance = moves.chance_worse.fillna(1 - moves.confidence).fillna(1)
+    return chance * np.log1p(moves.moved_m.fillna(_FIRST_PIN_M))
+
+
+def with_proposals(settled: pd.DataFrame, is_wanted: pd.Series) -> pd.DataFrame:
+    """Rows of `pins_that_ship`, of which the wanted ones show their proposal as if it shipped."""
     moves = settled.assign(
         **{
-            name: settled[name].mask(shows_proposal, settled[f"proposed_{name}"])
+            name: settled[name].mask(is_wanted, settled[f"proposed_{name}"])
             for name in ("lat", "lon", "confidence")
         },
-        verdict=pd.Categorical(settled.verdict.fillna("no label"), VERDICTS),
-        decision=pd.Categorical(settled.decision.fillna("undecided"), DECISIONS),
-        changes=changes,
-    ).astype({"category": "category", "country": "category"})
-    shown = moves[shows_proposal]
-    moves.loc[shows_proposal, "moved_m"] = geo.distance_m(
-        shown.before_lat, shown.before_lon, shown.lat, shown.lon
+        verdict=settled.shipped_verdict.mask(is_wanted, settled.verdict).fillna("no label"),
+        changes=is_changed(settled),
     )
-    suspicion = ((1.01 - moves.confidence) * np.log1p(moves.moved_m)).fillna(0)
-    rank = np.select([is_held, moves.verdict == "worse", moves.verdict == "better"], [2, 1, -1])
-    return moves.assign(badness=suspicion + _RANK_STEP * rank)
+    shown = moves.loc[is_wanted, ["before_lat", "before_lon", "lat", "lon"]]
+    moves.loc[is_wanted, "moved_m"] = geo.distance_m(*shown.to_numpy(float).T)
+    return moves
+
+
+def shipping_moves(settled: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `pins_that_ship` as Review lists them: what ships, or the proposal if it is held.
+
+    By `harm`, the undecided moves come first, then the decided ones, then the pins that stay.
+    """
+    is_held = settled.held_because.notna()
+    moves = with_proposals(settled, is_held)
+    is_stopped_by_label = settled.is_vetoed & ~settled.decision.isin(["rejected", *BY_HAND])
+    verdict = moves.verdict.mask(is_stopped_by_label, "worse")
+    # A label knows what the model can only guess.
+    chance_worse = moves.chance_worse.mask(verdict != "no label", (verdict == "worse") * 1.0)
+    harm = expected_harm(moves[["confidence", "moved_m"]].assign(chance_worse=chance_worse))
+    rank = np.select([is_held, settled.decision.notna(), moves.changes], [0, -1, 0], -2)
+    return moves.assign(
+        verdict=pd.Categorical(verdict, VERDICTS),
+        decision=pd.Categorical(settled.decision.fillna("undecided"), DECISIONS),
+        chance_worse=chance_worse.where(rank == 0),
+        harm=harm + _RANK_STEP * rank,
+    ).astype({"category": "category", "country": "category"})
 
 
 def evaluation_moves(run: Run) -> pd.DataFrame:
@@ -163,8 +218,8 @@ def evaluation_moves(run: Run) -> pd.DataFrame:
         before_lon=before.lon,
         moved_m=geo.distance_m(before.lat, before.lon, after.lat, after.lon),
         verdict=pd.Categorical(verdict_words(after), VERDICTS),
-        cause=causes(after, run.labels),
-        badness=_RANK_STEP * rank + np.arcsinh(loss_m),
+        cause=causes(after, run.labels, uses_grid=run.resolve(SHIPPED) in GRID_METHODS),
+        harm=_RANK_STEP * rank + np.arcsinh(loss_m),
         name=run.labels.name,
         category=run.labels.category.astype("category"),
         country=run.labels.country.astype("category"),

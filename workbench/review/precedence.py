@@ -63,8 +63,9 @@ def pins_that_ship(inputs: Inputs) -> pd.DataFrame:
     decided = _decisions_in_force(inputs.decisions, latest, proposal)
 
     is_by_hand, is_retired = decided.decision.isin(BY_HAND), live.closed | live.duplicate_of.notna()
-    is_open = proposal.is_move & ~proposal.is_vetoed & decided.decision.isna() & ~is_retired
-    held_because = _reasons_to_hold(inputs, labels, kept, proposal, latest, is_open)
+    is_offered = proposal.is_move & ~proposal.is_vetoed & ~is_retired
+    is_open = is_offered & decided.decision.isna()
+    held_because = _reasons_to_hold(inputs, kept, proposal, latest, is_open)
     is_rejected = decided.decision == "rejected"
     keeps = ~proposal.is_move | proposal.is_vetoed | is_rejected | held_because.notna() | is_retired
 
@@ -93,7 +94,9 @@ def pins_that_ship(inputs: Inputs) -> pd.DataFrame:
         before_lon=live.lon,
         moved_m=pin_distance_m(live, pins).round(2),
         method=model.method.mask(pins.origin.isin(["label", "reviewer"]), pins.origin),
-        **model[["relocated", "unlike", "chance_worse", "name", "category", "country"]],
+        **model[["relocated", "unlike", "name", "category", "country"]],
+        # The model compared its pin with the imported one, which may no longer be live.
+        chance_worse=model.chance_worse.where(kept.origin.isna() | (kept.origin == "imported")),
         decision=decided.decision,
         decided_by=said.author,
         decided_at=said["at"],
@@ -103,6 +106,8 @@ def pins_that_ship(inputs: Inputs) -> pd.DataFrame:
         proposed_lon=proposal.lon,
         proposed_confidence=proposal.confidence,
         verdict=proposal.verdict,
+        shipped_verdict=verdict_words(_score(labels, live, pins, inputs.radius_m)),
+        ships_unreviewed=is_offered & _holds_by_rule(inputs, kept, proposal).isna(),
         is_vetoed=proposal.is_vetoed,
         is_move=proposal.is_move,
         **live[["closed", "duplicate_of"]],
@@ -175,6 +180,7 @@ def _proposals(inputs: Inputs, labels: pd.DataFrame, kept: pd.DataFrame) -> pd.D
         moved_m=moved_m,
         is_move=is_move,
         is_relocation=is_relocation,
+        is_vouched_for=verdict.notna() & (needs_label | ~is_wrong),
         is_vetoed=is_move & (verdict == "worse") & ~is_relocation,
     )
 
@@ -198,24 +204,35 @@ def _decisions_in_force(
     return _where(stands, latest, of_this_move)
 
 
+def _holds_by_rule(
+    inputs: Inputs, kept: pd.DataFrame, proposal: pd.DataFrame, accepted: pd.DataFrame | None = None
+) -> pd.Series:
+    """Why each move is too long or doubtful to ship unseen, or NaN. A label can vouch for it.
+
+    Where a reviewer has `accepted` an earlier pin, only the way from that pin is unseen.
+    """
+    unseen_m = proposal.moved_m
+    # Witnesses can outvote an imported pin, but not one that has shipped or that a reviewer chose.
+    is_well_witnessed = inputs.model.is_well_witnessed & (kept.origin == "imported")
+    if accepted is not None:
+        unseen_m = np.fmin(pin_distance_m(accepted, proposal), unseen_m)
+        is_well_witnessed &= accepted.decision.isna()
+    reasons = inputs.hold_rule.reasons(unseen_m, proposal.confidence, is_well_witnessed)
+    reasons = reasons.mask(proposal.is_relocation & ~(unseen_m <= _SAME_MOVE_M), "relocated")
+    return reasons.mask(proposal.is_vouched_for)
+
+
 def _reasons_to_hold(
     inputs: Inputs,
-    labels: pd.DataFrame,
     kept: pd.DataFrame,
     proposal: pd.DataFrame,
     latest: pd.DataFrame,
     is_open: pd.Series,
 ) -> pd.Series:
-    """Why each undecided move waits for a reviewer, or NaN. A label can vouch for a long one."""
+    """Why each undecided move waits for a reviewer, or NaN."""
     is_accepted = latest.decision == "accepted"
-    seen = _where(is_accepted, latest[["lat", "lon"]], kept[["lat", "lon"]])
-    unseen_m = np.fmin(pin_distance_m(seen, proposal), proposal.moved_m)
-    # Witnesses can outvote an imported pin, but not one that has shipped or that a reviewer chose.
-    is_well_witnessed = inputs.model.is_well_witnessed & (kept.origin == "imported") & ~is_accepted
-    reasons = inputs.hold_rule.reasons(unseen_m, proposal.confidence, is_well_witnessed)
-    reasons = reasons.mask(proposal.is_relocation & ~(unseen_m <= _SAME_MOVE_M), "relocated")
-    is_vouched_for = proposal.verdict.notna() & ~_inaccurate(labels, proposal, inputs.radius_m)
-    reasons = reasons.mask(is_vouched_for)
+    accepted = latest[["lat", "lon", "decision"]].where(is_accepted)
+    reasons = _holds_by_rule(inputs, kept, proposal, accepted)
     reasons = reasons.mask(latest.decision == "rejected", "an earlier move was rejected")
     was_stopped = _was_stopped(inputs, kept, proposal, latest) & (is_open | is_accepted)
     return reasons.where(is_open).mask(was_stopped, "label returned")

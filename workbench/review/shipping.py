@@ -47,23 +47,33 @@ class Shipping:
     def __init__(self, store: Store, model: ModelInUse, folder: Path, hold_rule: HoldRule) -> None:
         self.model, self.model_pins = model, pd.read_parquet(folder).sort_index()
         self._store, self._hold_rule, self._lock = store, hold_rule, Lock()
-        self._state: WorkspaceState | None = None
-        self._table = pd.DataFrame()
+        self._latest: tuple[pd.DataFrame, WorkspaceState | None] = pd.DataFrame(), None
 
     def current(self) -> tuple[pd.DataFrame, WorkspaceState]:
         """Every venue's row of `pins_that_ship`, and the state of the workspace that they show."""
         with self._lock:
-            state, news = self._news()
+            table, earlier_state = self._latest
+            state, news = self._news(earlier_state)
             if news is None:
-                self._table = self._settle(None)
+                table = self._settle(None)
             elif news:
                 settled = self._settle(news)
-                self._table = pd.concat([self._table.drop(settled.index), settled])
-            self._state = state
-            return self._table, state
+                table = pd.concat([table.drop(settled.index), settled])
+            self._latest = table, state
+            return table, state
 
     def venues(self, venue_ids: list[str]) -> pd.DataFrame:
-        """Some venues' rows of `pins_that_ship`."""
+        """Some venues' rows of `pins_that_ship`.
+
+        Settling has a high fixed cost, and a reviewer asks for venue after venue. So a single venue
+        without news is read from the table of the last `current`.
+        """
+        table, earlier_state = self._latest
+        _, news = self._news(earlier_state)
+        venue_id, *others = venue_ids or [""]
+        if not others and news is not None and venue_id not in news and venue_id in table.index:
+            row = table.index.get_loc(venue_id)
+            return table.iloc[row : row + 1]
         settled = self._settle(venue_ids)
         if unknown := [venue_id for venue_id in venue_ids if venue_id not in settled.index]:
             raise WorkbenchError(f"There is no pin for venue {unknown[0]!r}.")
@@ -79,9 +89,8 @@ class Shipping:
             return pins[is_decided & ~is_stopped]
         return pins[is_changed(pins)] if only == "changed" else pins
 
-    def _news(self) -> tuple[WorkspaceState, list[str] | None]:
-        """The present state, and the venues that it affects since the last. None means all."""
-        seen = self._state
+    def _news(self, seen: WorkspaceState | None) -> tuple[WorkspaceState, list[str] | None]:
+        """The present state, and the venues that it affects since `seen`. None means all."""
         with self._store.consistent_read() as db:
             state = WorkspaceState(
                 revisions.last_revision(db),

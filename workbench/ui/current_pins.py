@@ -6,8 +6,9 @@ import streamlit as st
 
 from workbench.pins.holding import HoldRule
 from workbench.pins.model import SHIPPED
-from workbench.review.moves import Moves
+from workbench.review.moves import Moves, View
 from workbench.review.shipping import Shipping
+from workbench.review.worklist import Claims
 from workbench.runs.applying import cached_pins
 from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.registry import fingerprints
@@ -39,6 +40,12 @@ def offer_to_compute(workspace: Workspace, model: ModelInUse) -> None:
     if not show_job(job) and st.button("Compute the pins", type="primary"):
         job.start()
         st.rerun()
+
+
+@st.cache_resource(show_spinner=False)
+def shared_claims(root: Path, view: View) -> Claims:
+    """Which venues the reviewers of a workspace have open in a view."""
+    return Claims()
 
 
 @st.cache_resource(max_entries=1, show_spinner="Reading the pins")

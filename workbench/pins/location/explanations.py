@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from workbench import geo
+from workbench.evaluation.explanations import percent
 from workbench.pins.location.inputs import Evidence, MapSource, Surroundings
 from workbench.pins.location.locating import locate_scenes
 from workbench.pins.location.model import LocationModel
 from workbench.pins.location.scenes import Scenes, measure
-from workbench.pins.location.witnesses import ADDRESS, BEFORE
+from workbench.pins.location.witnesses import ADDRESS, BEFORE, IMPORTED
 
 _KINDS = {
     "checkins": "the check-ins",
@@ -37,8 +38,10 @@ class Explanation:
     """The distance between nodes."""
     blocks: pd.DataFrame
     """By block, the likeliest first: its `chance`, and `lat` and `lon` of its likeliest node."""
+    block_chance: float
+    """The chance of the block that the pin is on."""
     runners_up: pd.DataFrame
-    """`lat`, `lon` and `chance` of other blocks and of a distant site, whose chance is a bound."""
+    """`lat`, `lon` and `chance` of each other `block`. For a distant site it is a bound."""
     address: tuple[float, float] | None
     """The latitude and longitude at which the address was found."""
     support: dict[str, float]
@@ -66,7 +69,7 @@ def explain(
     places = ["lat", "lon", "chance"]
     if not here:
         none, sentence = heat[:0], "There is no usable evidence of where this venue is."
-        return Explanation(pin, none, step_m, none[places], none[places], None, {}, [sentence])
+        return Explanation(pin, none, step_m, none[places], np.nan, none, None, {}, [sentence])
 
     by_block = heat.groupby("block").chance
     peaks = heat.loc[by_block.idxmax()].assign(chance=by_block.sum().to_numpy())
@@ -74,9 +77,11 @@ def explain(
     node = int(geo.distance_m(lat, lon, pin.lat, pin.lon).argmin())
     others = peaks[peaks.block != heat.block[node]]
     distant = pd.DataFrame([[*scenes.sites.rival[0], 1 - here]], columns=places).dropna()
-    runners_up = pd.concat([others[places], distant]).sort_values("chance", ascending=False)
+    runners_up = pd.concat([others, distant]).sort_values("chance", ascending=False)
 
-    against, name = _alternative(scenes, pin, others.index)
+    has_imported_pin = not np.isnan(scenes.points[0, IMPORTED, 0])
+    before_name = "the imported pin" if has_imported_pin else "the check-ins' average"
+    against, name = _alternative(scenes, pin, others.index, before_name)
     support: dict[str, float] = {}
     for kind, (pattern,), (weight,) in model.terms(scenes, reliance):
         log_odds = weight * (pattern[node] - pattern[against].mean())
@@ -87,33 +92,40 @@ def explain(
         heat,
         step_m,
         peaks.set_index("block"),
+        float(by_block.sum()[heat.block[node]]),
         runners_up[runners_up.chance >= _LEAST_CHANCE][:_MOST_RUNNERS_UP].reset_index(drop=True),
         None if np.isnan(found_lat[0]) else (float(found_lat[0]), float(found_lon[0])),
         support,
-        [_verdict(pin), *_reasons(support, name), *_caveats(model, scenes, pin)],
+        [
+            _verdict(scenes, pin, before_name),
+            *_reasons(support, name),
+            *_caveats(model, scenes, pin),
+        ],
     )
 
 
-def _alternative(scenes: Scenes, pin: pd.Series, others: pd.Index) -> tuple[list[int] | slice, str]:
+def _alternative(
+    scenes: Scenes, pin: pd.Series, others: pd.Index, before_name: str
+) -> tuple[list[int] | slice, str]:
     """The nodes to compare the pin with, and what to call them."""
     (before,) = scenes.lattices.nearest_node(scenes.points[:, BEFORE])
     if pin.moves and before >= 0:
-        return [before], "the current pin"
+        return [before], before_name
     if len(others):
         return [others[0]], "the next likeliest block"
     return slice(None), "the ground around it"
 
 
-def _verdict(pin: pd.Series) -> str:
+def _verdict(scenes: Scenes, pin: pd.Series, before_name: str) -> str:
+    now, before = percent(pin.confidence), percent(pin.before_confidence)
+    if np.isnan(scenes.before[0, 0]):
+        return f"The chance of being accurate is {now} for the model's pin."
     if pin.moves:
         return (
-            f"The new pin has a {pin.confidence:.0%} chance of being accurate, against "
-            f"{pin.before_confidence:.0%} before."
+            f"The chance of being accurate is {now} for the model's pin, and {before} for "
+            f"{before_name}."
         )
-    return (
-        f"The current pin has a {pin.before_confidence:.0%} chance of being accurate, and no move "
-        "is worth its risk."
-    )
+    return f"The chance of being accurate is {before} for {before_name}. No move is worth its risk."
 
 
 def _reasons(support: dict[str, float], alternative: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The filter, which lives in the page's address so that a link reopens the same list."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -9,7 +10,17 @@ from pydantic import TypeAdapter, ValidationError
 from workbench.review.moves import DECISIONS, ORDERS, VERDICTS, MoveFilter, Show
 
 _FILTER = TypeAdapter(MoveFilter)
-_SHOWN: dict[Show, str] = {"changes": "Changes and held", "held": "Held only", "all": "All venues"}
+_SHOWN: dict[Show, str] = {
+    "changes": "Changes and held",
+    "held": "Held only",
+    "sample": "A random sample",
+    "relocated": "Relocated",
+    "duplicate": "Marked duplicates",
+    "closed": "Closed",
+    "all": "All venues",
+}
+_CHOICES = ("verdict", "category", "country", "decision", "cause")
+_WIDGETS = ("show", "search", "order", *_CHOICES, "least_moved_m", "most_moved_m", "confidence")
 
 
 def from_address() -> MoveFilter:
@@ -38,69 +49,85 @@ def to_address(wanted: MoveFilter) -> None:
             st.query_params[field.name] = value
 
 
+def is_narrowed(wanted: MoveFilter) -> bool:
+    return wanted != MoveFilter(wanted.show, order=wanted.order)
+
+
 def ask(moves: pd.DataFrame, current: MoveFilter) -> MoveFilter:
     """The filter's widgets. They start from the address, which is then made to follow them."""
-    choices = {
-        "verdict": VERDICTS,
-        "category": moves.category.cat.categories,
-        "country": moves.country.cat.categories,
-        **(
-            {"decision": DECISIONS}
-            if "decision" in moves
-            else {"cause": sorted(moves.cause.dropna().unique())}
-        ),
-    }
-    show = current.show
+    wanted = _read_widgets(current)
+    to_address(wanted)
     if "decision" in moves:
-        show = st.selectbox(
+        st.selectbox(
             "Show",
             _SHOWN,
-            list(_SHOWN).index(show),
-            _SHOWN.__getitem__,
-            "show",
+            format_func=_SHOWN.__getitem__,
+            key="filter_show",
             label_visibility="collapsed",
-            width=190,
+            width=180,
         )
-    with st.popover(
-        "Filter" + (" (on)" if current != MoveFilter(current.show, order=current.order) else ""),
-        icon=":material/filter_list:",
-    ):
-        chosen = {
-            name: tuple(
-                st.multiselect(
-                    name.capitalize(),
-                    options,
-                    [v for v in getattr(current, name) if v in options],
-                    key=f"filter_{name}",
-                )
-            )
-            for name, options in choices.items()
-        }
-        least = st.number_input(
-            "Moved at least, m", 0.0, value=max(0.0, current.least_moved_m), step=5.0, key="least"
-        )
-        most = st.number_input("Moved at most, m", value=current.most_moved_m, step=5.0, key="most")
-        confidence = st.slider(
-            "Confidence",
-            0.0,
-            1.0,
-            (float(current.confidence[0]), float(current.confidence[1])),
-            key="confidence",
-        )
-    orders = list(ORDERS)
-    index = orders.index(current.order) if current.order in orders else 0
-    order = st.selectbox(
-        "Order", orders, index, str.capitalize, "order", label_visibility="collapsed", width=170
+    st.text_input(
+        "Search",
+        key="filter_search",
+        placeholder="Name or id",
+        label_visibility="collapsed",
+        width=140,
     )
-    wanted = MoveFilter(
-        show=show,
-        **chosen,
-        least_moved_m=least,
-        most_moved_m=most,
-        confidence=confidence,
-        area=current.area,
-        order=order,
-        venues=current.venues,
+    title = "Filter (on)" if is_narrowed(wanted) else "Filter"
+    with st.popover(title, icon=":material/filter_list:", key="filter"):
+        for name, options in _options(moves).items():
+            # A value from the address that no venue has stays chosen, and so matches nothing.
+            options = list(dict.fromkeys([*options, *getattr(wanted, name)]))
+            st.multiselect(name.capitalize(), options, key=f"filter_{name}")
+        st.number_input("Moved at least, m", 0.0, step=5.0, key="filter_least_moved_m")
+        st.number_input("Moved at most, m", value=None, step=5.0, key="filter_most_moved_m")
+        st.slider("Confidence", 0.0, 1.0, (0.0, 1.0), key="filter_confidence")
+        if wanted.venues:
+            st.write(f"A link has chosen the venues: {len(wanted.venues):,}.")
+        st.button("Clear the filter", on_click=_clear, args=(wanted,))
+    st.selectbox(
+        "Order",
+        ORDERS,
+        format_func=str.capitalize,
+        key="filter_order",
+        label_visibility="collapsed",
+        width=150,
     )
-    to_address(wanted)
     return wanted
+
+
+def _options(moves: pd.DataFrame) -> dict[str, list[str]]:
+    options = {
+        "verdict": VERDICTS,
+        "category": list(moves.category.cat.categories),
+        "country": list(moves.country.cat.categories),
+    }
+    if "decision" in moves:
+        return options | {"decision": DECISIONS}
+    return options | {"cause": sorted(moves.cause.dropna().unique())}
+
+
+def _read_widgets(current: MoveFilter) -> MoveFilter:
+    """Read the widgets before they are drawn, so that the filter's button is never behind them."""
+    values: dict[str, Any] = {}
+    for name, start in _as_widget_values(current).items():
+        value = st.session_state.setdefault(f"filter_{name}", start)
+        values[name] = tuple(value) if isinstance(value, list) else value
+    return replace(current, **values)
+
+
+def _as_widget_values(wanted: MoveFilter) -> dict[str, Any]:
+    """The filter's values, within the ranges that the widgets allow."""
+    return {name: getattr(wanted, name) for name in _WIDGETS} | {
+        **{name: list(getattr(wanted, name)) for name in _CHOICES},
+        "order": wanted.order if wanted.order in ORDERS else MoveFilter.order,
+        "least_moved_m": max(0.0, float(wanted.least_moved_m)),
+        "confidence": tuple(sorted(min(1.0, max(0.0, float(end))) for end in wanted.confidence)),
+    }
+
+
+def _clear(wanted: MoveFilter) -> None:
+    cleared = MoveFilter(wanted.show, order=wanted.order)
+    to_address(cleared)
+    for name, value in _as_widget_values(cleared).items():
+        st.session_state[f"filter_{name}"] = value
