@@ -83,6 +83,7 @@ def _arrows(rows: pd.DataFrame, view: geo.Bounds) -> list[scene.Json]:
     )
     return [
         scene.move(pin, view, "no label", label=f"{pin.name}: {pin.problem}", value=pin.Index)
+        | {"weight": 3}  # wide enough to click
         for pin in moves[auditing.suggested_move_m(rows) > 0].itertuples()
     ]
 

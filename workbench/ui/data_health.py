@@ -53,7 +53,7 @@ def findings(store: Store, sample: pd.DataFrame, labels: int) -> list[Finding]:
             "Addresses",
             rows["addresses"],
             f"{rows['addresses']:,}, and {with_address} of the venues have one to look up.",
-            f"None. {with_address} of the venues have an address that could be looked up.",
+            "None. They say which building a venue's address is.",
         ),
         (
             "Other providers",

@@ -52,9 +52,8 @@ def show(workspace: Workspace) -> None:
         download_file("Report", "audit.html", workspace.export_audit)
         link_to("Release", "Release the better pins")
     st.markdown(f"**{text.escape(audit.summary)}**")
-    text.caption(
-        " ".join([auditing.what_wrong_means(model.settings.radius_m), *workspace.notes_on_pins()])
-    )
+    about = f"{auditing.what_wrong_means(model.settings.radius_m)} Judged by {model.title}."
+    text.caption(" ".join([about, *workspace.notes_on_pins()]))
     _show_pins(workspace, audit)
 
 
