@@ -4,7 +4,7 @@ SIZE ?= quick
 LOWEST := .venv/lowest
 TESTS ?= --numprocesses 2
 
-.PHONY: demo test lint test-wheel test-lowest benchmarks
+.PHONY: demo test lint test-wheel test-lowest benchmarks reference
 
 demo: .venv/installed
 	$(BIN)/workbench --workspace demo-workspace demo
@@ -36,6 +36,9 @@ test-lowest:
 
 benchmarks: .venv/installed-dev .venv/installed-benchmarks
 	$(BIN)/python -m benchmarks $(SIZE)
+
+reference: .venv/installed-dev
+	$(BIN)/python docs/make_reference.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -18,7 +18,7 @@ from workbench.workers import no_progress
 PAGES = {
     "Progress": "By country",
     "Disputes": "No disputes",
-    "Data": "Start with check-ins",
+    "Data": "Each check-in needs",
     "Train": "Save note",
     "Results": "Metres from the venue",
     "Review": "are shown; filter|\\d venues\\.$",

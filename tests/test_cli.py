@@ -81,7 +81,7 @@ def test_the_whole_loop(run):
         ("import checkins missing.csv --column lat", "FIELD=NAME"),
         ("sweep --output sweep.doc", "end the name with"),
         ("sweep --output no/sweep.csv", "there is no folder"),
-        ("train --folds 1", "folds: should be greater than or equal to 2"),
+        ("train --folds 1", "folds must be 2 or more, or 0"),
         ("take-back 99", "no import 99"),
         ("backup .", "exists"),
         ("serve --address 0.0.0.0", "Set up a login"),

@@ -102,7 +102,11 @@ class TrainSettings(_Section):
 
     By default, it is chosen on the validation venues.
     """
-    folds: Annotated[int, Field(ge=2, le=20)] | None = None
+    folds: Annotated[int, Field(ge=0, le=20)] | None = None
+    """How many folds are held out in turn. With 0, just the test split is.
+
+    By default, it depends on the number of labels.
+    """
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
     @model_validator(mode="after")
@@ -112,6 +116,8 @@ class TrainSettings(_Section):
             raise ValueError(f"eps_m by min_pts has {cells:,} cells; use 1 to {MAX_GRID_CELLS:,}")
         if len(set(self.eps_m)) * len(set(self.min_pts)) < cells:
             raise ValueError("eps_m or min_pts has a value twice")
+        if self.folds == 1:
+            raise ValueError("folds must be 2 or more, or 0 for the test split")
         if self.since and self.until and self.since > self.until:
             raise ValueError("since is after until")
         if not {*self.features, *self.feature_columns} - {"accuracy", "map"}:

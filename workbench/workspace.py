@@ -372,11 +372,7 @@ class Workspace:
             "min_leaf": min_leaf,
         }
         changes = {name: value for name, value in given.items() if value is not ...}
-        if folds == 0:
-            settings = self.settings.for_training(**changes | {"folds": None})
-        else:
-            settings = self.settings.for_training(**changes)
-            settings = training.with_default_folds(self.store, settings)
+        settings = training.with_default_folds(self.store, self.settings.for_training(**changes))
         run = training.train_run(
             self.store,
             settings,
@@ -495,8 +491,10 @@ class Workspace:
         self.person.require(Role.ENGINEER)
         registry.promote(self.store, self.run(run), self.person.name)
 
-    def roll_back(self) -> Run:
-        """Go back to the run that was in use before the present one, and return it.
+    def roll_back(self) -> Run | None:
+        """Go back to the run that was in use before the present model, and return it.
+
+        It returns None if that was the built-in model.
 
         Examples
         --------

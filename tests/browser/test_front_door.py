@@ -75,6 +75,8 @@ def test_train_keeps_its_progress_bar_and_moves_a_model(unlabelled, serve, visit
     expect(page.get_by_test_id("stAlert")).to_have_count(0)
     page.get_by_role("button", name="Use this model").click()
     person.sees("Release use the imported model")
+    page.get_by_role("button", name="Stop using the imported model").click()
+    person.sees("Release use the built-in model")
 
     town.add(unlabelled, "labels", town.labels(town.IDS[:1]))
     page.reload()

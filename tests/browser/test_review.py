@@ -179,7 +179,7 @@ def test_training_survives_a_reload_and_every_section_of_results_opens(trained, 
     for section, words in {
         "Slices": "Slice by",
         "Compare": "That could be chance",
-        "Gate": "What each threshold does",
+        "Confidence": "What each threshold does",
         "More labels?": re.compile(r"Going from .* gave (dbscan|forest|ranker)"),
         "Grid and features": "What a method relies on",
     }.items():

@@ -78,6 +78,16 @@ def test_training_starts_with_the_first_label(unlabelled, count):
     assert set(unlabelled.apply().run) == {"1"}
 
 
+def test_a_report_without_checkins_says_nothing_of_the_median_or_the_grid(workspace):
+    town.add(workspace, "venues", venues())
+    town.add(workspace, "labels", town.labels(town.IDS[:4]))
+    (workspace.path / "settings.toml").write_text("trees = 2\nfolds = 0")
+    assert workspace.settings.folds == 0
+    findings = " ".join(workspace.train(folds=2).findings())
+    assert "The shipped pins come from ranker" in findings
+    assert not re.search("median|Ceiling", findings)
+
+
 def test_a_model_travels_and_predicts_what_apply_gives(catalogue, day_one, tmp_path):
     file = tmp_path / "model.json"
     catalogue.export_model(file)
@@ -86,6 +96,8 @@ def test_a_model_travels_and_predicts_what_apply_gives(catalogue, day_one, tmp_p
     day_one.import_model(file)
     assert set(day_one.apply().run) == {"imported"}
     assert day_one.apply().lat.equals(built_in.lat)  # these venues are unlike all that it knows
+    assert day_one.roll_back() is None
+    assert day_one.model_in_use() == "the built-in model"
 
     ids = [f"u{n:02}" for n in range(32)]
     checkins = pd.concat(visits(v, centre(v)) for v in ids)

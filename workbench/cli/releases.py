@@ -91,7 +91,7 @@ def accept(
 
 @app.command()
 def reject(context: typer.Context, venue_ids: list[str], comment: Comment = "") -> None:
-    """Keep some venues' pins from moving. A move that has shipped already is taken back."""
+    """Keep some venues' pins from moving. With no new move on offer, take the last one back."""
     open_workspace(context).review().reject(venue_ids, comment)
     print_message(f"Moves rejected: {len(set(venue_ids)):,}.")
 

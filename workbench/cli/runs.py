@@ -165,8 +165,10 @@ def promote(context: typer.Context, run: str) -> None:
 
 @app.command()
 def roll_back(context: typer.Context) -> None:
-    """Have `apply` use the run that it used before."""
-    print_message(f"`apply` now uses run {open_workspace(context).roll_back().id}.")
+    """Have `apply` use the model that it used before."""
+    workspace = open_workspace(context)
+    workspace.roll_back()
+    print_message(f"`apply` now uses {workspace.model_in_use()}.")
 
 
 @app.command()

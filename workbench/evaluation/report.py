@@ -82,6 +82,7 @@ class Report(BaseModel):
     ceiling: float | None = None
     """The share of venues with any accurate grid cell: the best that choosing a cell could do."""
     against_median: Comparison | None = None
+    """Like the ceiling, it is missing where the labelled venues have no check-ins."""
     fold_methods: list[str] = []
     """The method that each fold chose, on validation, for its shipped pins."""
     confidence: float | None = None
@@ -136,20 +137,23 @@ class Report(BaseModel):
         return max(math.ceil(shipped.venues * (((high - low) / width) ** 2 - 1)), 0)
 
     def _run_findings(self) -> list[str]:
-        if self.ceiling is None:
+        if self.default_method is None:
             return []
         margin = f", if better is likelier than worse by over {self.threshold:.0%}"
-        findings = [
-            str(self.against_median),
+        findings = [str(self.against_median)] if self.against_median else []
+        findings.append(
             f"The shipped pins come from {self.default_method}, where a move is worth its risk"
-            f"{margin if self.threshold else ''}.",
-        ]
+            f"{margin if self.threshold else ''}."
+        )
         if self.fold_methods:
             chosen = ", ".join(self.fold_methods)
             findings.append(f"On validation, the held-out folds chose in turn: {chosen}.")
         if self.confidence is not None:
             findings.append(f"The shipped pins' mean confidence is {self.confidence:.1%}.")
-        findings.append(f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell.")
+        if self.ceiling is not None:
+            findings.append(
+                f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell."
+            )
         if self.held:
             findings.append(
                 f"Long or doubtful moves, which would be held for review: {self.held:,}. The "

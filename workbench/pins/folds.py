@@ -36,11 +36,11 @@ class FoldPlan:
 
 
 def plan_folds(labels: pd.DataFrame, fold_count: int | None, seed: int) -> FoldPlan:
-    """Hold out each of `fold_count` folds in turn or, with None, just the test split.
+    """Hold out each of `fold_count` folds in turn or, with none, just the test split.
 
     `labels` has each venue's `group` and `split`.
     """
-    if fold_count is None:
+    if not fold_count:
         return _plan_test_split(labels, seed)
     # Validation needs two folds beside the held-out ones, so two halves are cut into quarters.
     folds = tuple(f"fold {n + 1}" for n in range(fold_count if fold_count > 2 else 4))

@@ -54,12 +54,16 @@ def promote(store: Store, run: Run, author: str) -> None:
         _add_promotion(db, run.id, author, replaced_run=_in_use(store, db))
 
 
-def roll_back(store: Store, author: str) -> Run:
-    """Go back to the run that was in use before this one, or else to the one trained before it."""
-    current = run_in_use(store).id
+def roll_back(store: Store, author: str) -> Run | None:
+    """Go back to the run that was in use before this model, or else to the one trained before it.
+
+    Before an imported model there may have been no run, but the built-in model.
+    """
     if uses_imported_model(store):
+        earlier_run = run_in_use(store) if list_runs(store) else None
         _retire_imported_model(store)
-        return run_in_use(store)
+        return earlier_run
+    current = run_in_use(store).id
     with store.write() as db:
         promotions = _standing_promotions(db)
         earlier = [None, *(run for run in _passing_runs(store) if int(run) < int(current))][-1]

@@ -144,8 +144,9 @@ def _store_run(store: Store, record: RunRecord, trained: Trained, truth: GroundT
 
 def with_default_folds(store: Store, settings: TrainSettings) -> TrainSettings:
     """Choose five folds for a small set of labels, unless the settings name a number."""
-    is_small = len(current_revisions(store)) < FEW_LABELS
-    return settings.model_copy(update={"folds": settings.folds or (5 if is_small else None)})
+    if settings.folds is None and len(current_revisions(store)) < FEW_LABELS:
+        return settings.model_copy(update={"folds": 5})
+    return settings
 
 
 def data_caveats(store: Store) -> list[str]:
@@ -197,14 +198,17 @@ def _report(
     imported = truth.batch.venues
     moved_m = geo.distance_m(imported.lat, imported.lon, shipped.lat, shipped.lon)
     is_well_witnessed = shipped.is_well_witnessed.eq(True)
+    has_checkins = truth.batch.checkins.counts.any()
+    ceiling = truth.accurate_cells[labels.index.isin(fair)].any(axis=1).mean()
+    against_median = Comparison.of(accurate[[SIMPLE, SHIPPED]], labels.group)
     return Report(
         scope=f"{len(fair):,} venues in {labels.group[fair].nunique():,} held-out blocks ({how})",
         radius_m=settings.radius_m,
         methods=figures_by_method(scored, labels.group),
         default_method=choices.default,
         threshold=choices.threshold,
-        ceiling=truth.accurate_cells[labels.index.isin(fair)].any(axis=1).mean(),
-        against_median=Comparison.of(accurate[[SIMPLE, SHIPPED]], labels.group),
+        ceiling=ceiling if has_checkins else None,
+        against_median=against_median if has_checkins else None,
         held=hold_rule.reasons(
             pd.Series(moved_m, labels.index), shipped.confidence, is_well_witnessed
         ).count(),

@@ -8,6 +8,7 @@ from streamlit.column_config import CheckboxColumn, NumberColumn
 
 from workbench.errors import WorkbenchError
 from workbench.labeling.revisions import labels_without_block
+from workbench.runs.registry import uses_imported_model
 from workbench.runs.training import with_default_folds
 from workbench.settings import FeatureGroup, TrainSettings
 from workbench.storage import uploads
@@ -168,6 +169,8 @@ def _show_model_file(workspace: Workspace) -> None:
                 except WorkbenchError as error:  # it names the copy, which the person never saw
                     raise WorkbenchError(str(error).replace(str(path), path.name)) from error
             st.success("The model is imported, and in use.")
+        if uses_imported_model(workspace.store):
+            st.button("Stop using the imported model", on_click=workspace.roll_back)
     with exporting, text.showing_errors():
         st.write(
             "Take the model to another workspace, or to a production job. The file holds the "
