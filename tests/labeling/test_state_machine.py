@@ -23,6 +23,7 @@ ROLES = dict.fromkeys("ab", Role.ANNOTATOR) | dict.fromkeys("cd", Role.REVIEWER)
 ON_A_PAGE = {"save": 9, "edit": 3, "save_as_shown": 1, "skip": 1, "restore": 1, "withdraw": 1}
 ON_A_PAGE |= {"approve": 1, "send_back": 2, "undo_return": 2, "uphold": 1, "reveal": 1}
 WANDERING = {"take_next": 12, "look_up": 1, "reload": 3, "visit_disputes": 2, "wait": 2}
+WANDERING |= {"race": 2}
 LEADING = {"make_gold": 1, "make_listed": 0.3, "import_label": 0.3}
 ACTIONS = ON_A_PAGE | WANDERING | LEADING
 MAY_SETTLE_A_DISPUTE = {"approve", "send_back", "uphold", "withdraw", "skip"}
@@ -47,14 +48,18 @@ class Team:
             return getattr(self, action)(name)
         if not self.pages[name]:
             return None
-        page = self.random.choice(self.pages[name][-self.random.choice([1, 1, 4]) :])
+        # People mostly act on their latest page, and sometimes in a tab that has long been open.
+        page = self.random.choice(self.pages[name][self.random.choice([-1, -1, 0]) :])
+        return self.act(name, action, page)
+
+    def act(self, name, action, page):
         before = self.state(page.draft.venue_id)
         try:
             getattr(self, action)(name, self.sessions[name], page)
         except WorkbenchError:
             assert self.state(page.draft.venue_id) == before
             self.happened["refused"] += 1
-        return self.check(name, action, page, before, self.state(page.draft.venue_id))
+        self.check(name, action, page, before, self.state(page.draft.venue_id))
 
     def check(self, name, action, page, before, after):
         venue_id = page.draft.venue_id
@@ -130,6 +135,13 @@ class Team:
     def visit_disputes(self, name):
         for venue_id in self.sessions[name].disputes()[:1] if ROLES[name] == Role.REVIEWER else []:
             self.reveal(name, self.sessions[name], self.show(name, venue_id))
+
+    def race(self, name):
+        """Somebody saves a venue that this person has open, and then this person saves too."""
+        venue_id, other = self.random.choice(VENUES), self.random.choice(list(ROLES))
+        pages = [(who, self.show(who, venue_id)) for who in (other, name)]
+        for who, page in pages:
+            self.act(who, "save", page)
 
     def wait(self, name):
         self.now += 3600  # every lease lapses
