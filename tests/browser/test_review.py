@@ -96,6 +96,7 @@ def test_the_filter_is_never_behind_and_accept_all_says_how_many(served, visit):
     person.sees("There is no venue 'nobody'.")
     person.sees("10 venues.")
     page.get_by_role("button", name="Filter (on)").click()
+    expect(page.get_by_role("slider")).to_have_count(2)
     page.get_by_role("button", name="Clear the filter").click()
     expect(page.get_by_role("button", name="Filter (on)")).to_have_count(0)
     page.keyboard.press("Escape")

@@ -174,17 +174,22 @@ def expected_harm(moves: pd.DataFrame) -> pd.Series:
 
 def with_proposals(settled: pd.DataFrame, is_wanted: pd.Series) -> pd.DataFrame:
     """Rows of `pins_that_ship`, of which the wanted ones show their proposal as if it shipped."""
-    moves = settled.assign(
-        **{
-            name: settled[name].mask(is_wanted, settled[f"proposed_{name}"])
-            for name in ("lat", "lon", "confidence")
-        },
-        verdict=settled.shipped_verdict.mask(is_wanted, settled.verdict).fillna("no label"),
+    lat, lon, confidence = (
+        settled[name].mask(is_wanted, settled[f"proposed_{name}"])
+        for name in ("lat", "lon", "confidence")
+    )
+    moved_m = settled.moved_m.to_numpy(float, copy=True)
+    ends = settled.before_lat, settled.before_lon, lat, lon
+    moved_m[is_wanted] = geo.distance_m(*(axis.to_numpy(float)[is_wanted] for axis in ends))
+    verdict = settled.shipped_verdict.mask(is_wanted, settled.verdict).fillna("no label")
+    return settled.assign(
+        lat=lat,
+        lon=lon,
+        confidence=confidence,
+        moved_m=moved_m,
+        verdict=_categorical(verdict, VERDICTS),
         changes=is_changed(settled),
     )
-    shown = moves.loc[is_wanted, ["before_lat", "before_lon", "lat", "lon"]]
-    moves.loc[is_wanted, "moved_m"] = geo.distance_m(*shown.to_numpy(float).T)
-    return moves
 
 
 def shipping_moves(settled: pd.DataFrame) -> pd.DataFrame:
@@ -201,8 +206,8 @@ def shipping_moves(settled: pd.DataFrame) -> pd.DataFrame:
     harm = expected_harm(moves[["confidence", "moved_m"]].assign(chance_worse=chance_worse))
     rank = np.select([is_held, settled.decision.notna(), moves.changes], [0, -1, 0], -2)
     return moves.assign(
-        verdict=pd.Categorical(verdict, VERDICTS),
-        decision=pd.Categorical(settled.decision.fillna("undecided"), DECISIONS),
+        verdict=verdict,
+        decision=_categorical(settled.decision.fillna("undecided"), DECISIONS),
         chance_worse=chance_worse.where(rank == 0),
         harm=harm + _RANK_STEP * rank,
     ).astype({"category": "category", "country": "category"})
@@ -224,3 +229,8 @@ def evaluation_moves(run: Run) -> pd.DataFrame:
         category=run.labels.category.astype("category"),
         country=run.labels.country.astype("category"),
     )
+
+
+def _categorical(words: pd.Series, categories: list[str]) -> pd.Series:
+    """On a long column, this is several times faster than naming the categories at once."""
+    return words.astype("category").cat.set_categories(categories)

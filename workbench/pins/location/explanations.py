@@ -123,7 +123,8 @@ def _verdict(scenes: Scenes, pin: pd.Series, before_name: str) -> str:
     if pin.moves:
         return (
             f"The chance of being accurate is {now} for the model's pin, and {before} for "
-            f"{before_name}."
+            f"{before_name}; the move's chance of being better is {percent(pin.chance_better)}, "
+            f"and worse {percent(pin.chance_worse)}."
         )
     return f"The chance of being accurate is {before} for {before_name}. No move is worth its risk."
 
@@ -131,7 +132,9 @@ def _verdict(scenes: Scenes, pin: pd.Series, before_name: str) -> str:
 def _reasons(support: dict[str, float], alternative: str) -> list[str]:
     ranked = sorted(support, key=support.__getitem__, reverse=True)
     in_favour = [_KINDS[kind] for kind in ranked[:2] if support[kind] > _WORTH_SAYING]
-    against = [_KINDS[kind] for kind in ranked[-1:] if support[kind] < -_WORTH_SAYING]
+    # It goes without saying that the imported pin speaks for itself.
+    others = [kind for kind in ranked if _KINDS[kind] != alternative]
+    against = [_KINDS[kind] for kind in others[-1:] if support[kind] < -_WORTH_SAYING]
     if not in_favour:
         return []
     despite = f", despite {against[0]}" if against else ""

@@ -69,5 +69,5 @@ def _chances(case: Case) -> list[str]:
     for number, place in enumerate(case.reasoning.alternatives.itertuples(), 1):
         away_m = float(geo.distance_m(place.lat, place.lon, case.move.lat, case.move.lon))
         away = f", {metres(away_m)} away" if pd.notna(away_m) else ""
-        lines.append(f"Place {number}{away}: {percent(place.chance)}")
+        lines.append(f"Runner-up {number}{away}: {percent(place.chance)}")
     return lines

@@ -81,7 +81,7 @@ def ask(moves: pd.DataFrame, current: MoveFilter) -> MoveFilter:
             st.multiselect(name.capitalize(), options, key=f"filter_{name}")
         st.number_input("Moved at least, m", 0.0, step=5.0, key="filter_least_moved_m")
         st.number_input("Moved at most, m", value=None, step=5.0, key="filter_most_moved_m")
-        st.slider("Confidence", 0.0, 1.0, (0.0, 1.0), key="filter_confidence")
+        st.slider("Confidence", 0.0, 1.0, key="filter_confidence")
         if wanted.venues:
             st.write(f"A link has chosen the venues: {len(wanted.venues):,}.")
         st.button("Clear the filter", on_click=_clear, args=(wanted,))

@@ -1,7 +1,8 @@
 """One venue: why its pin moved, and one key to decide it."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from uuid import uuid4
 
 import streamlit as st
 
@@ -59,6 +60,11 @@ class ReviewTab:
     is_placing: bool = False
     shows_others: bool = False
     is_close: bool = False
+    comment_key: str = field(default_factory=lambda: uuid4().hex)
+
+    def clear_comment(self) -> None:
+        """Replace the box. Emptying it can be lost with a run that Streamlit cuts short."""
+        self.comment_key = uuid4().hex
 
 
 def start_tab(workspace: Workspace, moves: Moves, view: View, wanted: MoveFilter) -> ReviewTab:
@@ -131,7 +137,7 @@ def _buttons(case: Case, tab: ReviewTab) -> list[MapButton]:
     if case.ships is None:
         return [*buttons, MapButton("ship", "The pin that ships", "s", primary=True)]
     for number in range(1, 1 + len(alternatives(case))):
-        buttons.append(MapButton(str(number), f"Place {number}", str(number), decides=True))
+        buttons.append(MapButton(str(number), "Runner-up", str(number), decides=True))
     return buttons + _OVERRULING + (_ONCE_PLACED if case.ships.decision in BY_HAND else [_ACCEPT])
 
 
@@ -139,7 +145,7 @@ def _show_panel(workspace: Workspace, case: Case, tab: ReviewTab) -> None:
     claims, person = shared_claims(workspace.path, case.view), workspace.person.name
     claims.claim(person, case.venue_id)
     show_case(case)
-    st.text_input("Comment, for the next decision", key="comment")
+    st.container(key="comment").text_input("Comment, for the next decision", key=tab.comment_key)
     listed, title = tab.worklist.venue_ids, case.moves.model.title
     about = [
         f"{listed.index(case.venue_id) + 1:,} of {len(listed):,}."
@@ -156,7 +162,7 @@ def _show_panel(workspace: Workspace, case: Case, tab: ReviewTab) -> None:
 
 def _act(workspace: Workspace, moves: Moves, tab: ReviewTab, message: Message) -> None:
     reviewer, subject = ReviewSession(workspace, moves.require_shipping), message.subject
-    venue_id, comment = subject["venue_id"], st.session_state.get("comment", "").strip()
+    venue_id, comment = subject["venue_id"], st.session_state.get(tab.comment_key, "").strip()
     seen, was_placing = Seen(**subject["seen"]), tab.is_placing
     tab.is_placing, tab.notice = False, None
     match message.command:
@@ -168,7 +174,7 @@ def _act(workspace: Workspace, moves: Moves, tab: ReviewTab, message: Message) -
                 "return": reviewer.return_label,
             }
             decide[message.command](venue_id, comment, message.id, seen=seen)
-            st.session_state.comment = ""
+            tab.clear_comment()
             end = _step(tab, venue_id, forward=True)
             tab.notice = Notice(f"{_DONE[message.command]} {subject['name']}. {end}", "success")
         case "place":
@@ -210,7 +216,8 @@ def _step(tab: ReviewTab, venue_id: str, *, forward: bool) -> str:
 
 
 def _go_to(tab: ReviewTab, venue_id: str | None) -> None:
-    st.session_state.comment, tab.is_close = "", False
+    tab.clear_comment()
+    tab.is_close = False
     kept = {
         name: st.query_params.get_all(name)
         for name in st.query_params

@@ -146,7 +146,7 @@ def _show_shipping_figures(workspace: Workspace, moves: Moves, table: pd.DataFra
     }
     with st.container(horizontal=True):
         for title, count in counts.items():
-            st.metric(title, f"{count:,}", width="content")
+            st.metric(title, f"{count:,}")
     about = f"The pins are from {moves.model.title}."
     if moves.model.run:
         about += " It was fitted on all labels, so its verdicts here are no measure of accuracy."
