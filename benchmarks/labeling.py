@@ -69,7 +69,7 @@ def add_busy_venues(workspace: Workspace, dots: int, folder: Path) -> tuple[str,
 
 
 def time_ours(person: Visitor, category: str, spots: dict[str, tuple]) -> list[float]:
-    person.go().wait_for_map()
+    person.go("label").wait_for_map()
     person.page.get_by_role("button", name="Queue").click()
     person.choose("Category", category)
     person.page.keyboard.press("Escape")

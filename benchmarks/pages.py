@@ -23,7 +23,7 @@ PAGES = {
     "Results": "Metres from the venue",
     "Review": "are shown; filter|\\d venues\\.$",
     "Places": "\\d check-ins\\.",
-    "Label": "Your name",
+    "Label": "How to draw",
 }
 STEPS = 12
 
@@ -49,7 +49,7 @@ def main() -> None:
             set_up_demo(workspace, no_progress)
         print(workspace.holdings(), *workspace.data_caveats())
         with Server(workspace.path, "--no-tiles") as server, chromium() as browser:
-            person = Visitor(browser, server.url).go().wait_for_map()
+            person = Visitor(browser, server.url).go("label").wait_for_map()
             first, *later = ({title: open_page(person, title) for title in PAGES} for _ in range(4))
             print("page       first after a start   afterwards")
             for title in PAGES:

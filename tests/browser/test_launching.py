@@ -34,7 +34,7 @@ def test_the_demo_command(request, visit, tmp_path):
         str(server.port),
     ]
     with server:
-        person = visit(server)
+        person = visit(server, "label")
         assert_is_themed_with_a_working_map(person)
         person.press("i")
         person.sees("A corner shop")
@@ -59,4 +59,4 @@ def streamlit_run(unlabelled, monkeypatch, pytestconfig):
 
 
 def test_streamlit_run_in_the_checkout(streamlit_run, visit):
-    assert_is_themed_with_a_working_map(visit(streamlit_run))
+    assert_is_themed_with_a_working_map(visit(streamlit_run, "label"))

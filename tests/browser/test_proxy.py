@@ -88,7 +88,7 @@ def test_the_app_behind_nginx(unlabelled, serve, nginx, visit, write):
 
     person = visit_through(nginx(server, connect_from="127.0.0.1"))
     person.sees("ml@example.org, engineer")
-    assert person.wait_for_map().on_map("return (await workbench).dots.count") > 0
+    assert person.go("label").wait_for_map().on_map("return (await workbench).dots.count") > 0
     over_nginxs_default_limit = write("more.csv", town.checkins(1).assign(pad="x" * 2000).to_csv())
     person.go("data")
     with person.page.expect_response("**/_stcore/upload_file/**") as upload:

@@ -104,6 +104,21 @@ def test_a_point_is_a_small_square_with_its_block_from_the_streets(unlabelled):
     assert town.add(unlabelled, "labels", points).added == 0
 
 
+def test_a_table_of_surveyed_points_needs_no_geometry(unlabelled, write):
+    point = surveyed("v00")
+    table = f"venue_id;Latitude;Longitude\nv00;{point.y};{point.x}\nv01;;\n".replace(".", ",")
+    outcome = unlabelled.import_files("labels", write("survey.csv", table))[0]
+    assert (outcome.added, outcome.rejected) == (1, {"no readable position": 1})
+    assert revisions.current_labels(unlabelled.store).venue["v00"].contains(point)
+    with pytest.raises(WorkbenchError, match="no column for lon"):
+        unlabelled.import_files("labels", write("half.csv", "venue_id,lat\nv02,60.17"))
+
+
+def test_a_shape_wins_over_the_position_beside_it(unlabelled):
+    town.add(unlabelled, "labels", town.features({"v00": V00}).assign(lat=1.0, lon=2.0))
+    assert overlap(revisions.current_labels(unlabelled.store).venue["v00"], V00.venue) > 0.999
+
+
 def test_a_point_without_streets_waits_for_its_block(workspace):
     town.add(workspace, "labels", town.features({"v01": town.label_of("v01")}))
     assert revisions.labels_without_block(workspace.store).empty

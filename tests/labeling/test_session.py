@@ -250,3 +250,15 @@ def test_no_acknowledged_save_is_lost_among_eight_writers_that_get_killed(unlabe
     )
     assert unlabelled.store.query("PRAGMA integrity_check").iloc[0, 0] == "ok"
     assert unlabelled.holdings()["labels"] == 32
+
+
+def test_nothing_is_saved_after_a_login_has_ended(unlabelled):
+    def ended():
+        raise WorkbenchError("Your login has ended.")
+
+    session = LabelingSession(
+        Workspace(unlabelled.path, person=Person("first", look_up_role=ended))
+    )
+    with pytest.raises(WorkbenchError, match="login has ended"):
+        session.save(Draft("v00", town.label_of("v00")))
+    assert unlabelled.holdings()["labels"] == 0

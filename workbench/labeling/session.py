@@ -274,6 +274,7 @@ class LabelingSession:
     def _changing(
         self, venue_id: str, seen: int | None = None, request: str | None = None
     ) -> Iterator[Change]:
+        self._person.require(Role.ANNOTATOR)  # their login may have ended since the page was drawn
         with self._store.write() as db:
             venues.register(db, [venue_id])
             label_state = revisions.label_state(db, venue_id)

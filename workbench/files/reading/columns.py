@@ -45,7 +45,7 @@ _USUAL_NAMES: dict[Kind, dict[str, str]] = {
     "labels": {
         "venue_id": f"{_VENUE_ID} id",
         "role": "role",
-        "geometry": _GEOMETRY,
+        **_POSITION,
         "author": "labelledby",
         "at": "labelledat",
         "source": "shapesource",
@@ -78,7 +78,7 @@ _USUAL_NAMES: dict[Kind, dict[str, str]] = {
 }
 
 POINT_KINDS = ("checkins", "venues", "addresses", "pins")
-"""The kinds whose rows have a `lat` and a `lon`. The others have a `geometry`."""
+"""The kinds whose rows have a `lat` and a `lon`. Labels can; the others have a `geometry`."""
 
 NON_ROAD_TAGS = (
     *("railway", "waterway", "aerialway", "aeroway", "barrier", "boundary", "admin_level"),
@@ -153,7 +153,7 @@ def require_columns(kind: Kind, columns: Sequence[str], options: ReadOptions) ->
     if kind == "checkins" and {"row_id", "x", "y", "time"} <= set(columns) and not options.crs:
         raise UnreadableError("it is in Kaggle's format, whose x and y are not places on a map.")
 
-    found = _without_unused_position(found, options)
+    found = _without_unused_position(kind, found, options)
     if missing := [field for field in _required_fields(kind, found, options) if field not in found]:
         raise missing_columns_error(kind, missing, columns)
     if options.venue and kind in ("checkins", "labels"):
@@ -182,13 +182,18 @@ def _list_columns(columns: Sequence[str]) -> str:
     return f"Its columns are: {', '.join(columns[:40])}."
 
 
-def _without_unused_position(found: dict[str, str], options: ReadOptions) -> dict[str, str]:
-    """Keep both a geometry and a pair of `lat` and `lon` only if the user has chosen neither."""
+def _without_unused_position(
+    kind: Kind, found: dict[str, str], options: ReadOptions
+) -> dict[str, str]:
+    """Keep both a geometry and a pair of `lat` and `lon` only if the user has chosen neither.
+
+    A label's geometry says more than any pair beside it.
+    """
     if "geometry" not in found:
         return found
     if options.columns.get("lat") or options.columns.get("lon"):
         unused = {"geometry"}
-    elif options.columns.get("geometry") or not {"lat", "lon"} <= found.keys():
+    elif kind == "labels" or options.columns.get("geometry") or not {"lat", "lon"} <= found.keys():
         unused = {"lat", "lon"}
     else:
         unused = set()
@@ -211,7 +216,7 @@ def _required_fields(kind: Kind, found: dict[str, str], options: ReadOptions) ->
     if kind in POINT_KINDS:
         return venue_id + position
     if kind == "labels":
-        return ["geometry", *venue_id]
+        return (position if half_a_position else ["geometry"]) + venue_id
     return ["geometry"]
 
 

@@ -33,12 +33,13 @@ def rules_for(
     if "venue_id" in values:
         faults["typed.venue_id IS NULL"] = "no venue_id"
         faults["typed.venue_id IN ('Total', 'TOTAL', 'Grand Total')"] = "a row of totals"
-    if kind in POINT_KINDS:
+    if kind in POINT_KINDS or "lat" in raw.types:
         del values["geometry"]
         values |= {"lat": raw.coordinate("lat"), "lon": raw.coordinate("lon")}
         if kind != "venues":  # a venue needs no pin
             faults |= positions.FAULTS
     else:
+        values = {name: sql for name, sql in values.items() if name not in ("lat", "lon")}
         values["geometry"] = "raw.geometry"
         faults["coalesce(octet_length(typed.geometry), 0) = 0"] = "no readable shape"
 

@@ -138,10 +138,10 @@ def parse_rows(
         notes.extend(positions.note_stale_columns(raw.cells, rules.values, columns))
         rules.values.update(positions.point_first(rules.values))
     parsed = _apply_rules(duck, raw, rules, columns, progress)
-    if kind in POINT_KINDS:
+    if "lat" in rules.values:
         positions.refuse_if_not_degrees(parsed)
     rows = Rows(duck, raw, parsed, columns, table.columns, progress, notes)
-    if kind == "labels" and not says_roles(columns, options):
+    if kind == "labels" and "geometry" in columns and not says_roles(columns, options):
         shapes = shapely.from_wkb(list(map(bytes, rows.usable("geometry").geometry)))
         if shapely.get_dimensions(shapes).any():  # a point can only be a venue
             raise missing_columns_error(kind, ["role"], table.columns)

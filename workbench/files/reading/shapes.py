@@ -22,7 +22,10 @@ _COLLECT = [shapely.multipoints, shapely.multilinestrings, shapely.multipolygons
 def read_shapes(rows: Rows, wanted: ShapeKind, where: str = "true") -> pd.DataFrame:
     """The usable rows, indexed by row number, with Shapely shapes. The others get a fault."""
     features = rows.usable(where=where).set_index("row")
-    shapes = shapely.from_wkb([bytes(cell) for cell in features.geometry])
+    if "geometry" in features:
+        shapes = shapely.from_wkb([bytes(cell) for cell in features.geometry])
+    else:
+        shapes = shapely.points(features[["lon", "lat"]].to_numpy())
     for n in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
         shapes[n] = _parts_of_type(wanted, shapes[n])
     shapes[~np.isin(shapely.get_dimensions(shapes), _DIMENSIONS[wanted])] = None
