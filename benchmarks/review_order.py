@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from accuracy import data_sets, ground_truth, held_out
 
+from benchmarks.accuracy import data_sets, ground_truth, held_out
 from workbench import GroundTruth
 from workbench.cli.terminal import print_table
 from workbench.evaluation.intervals import share_interval

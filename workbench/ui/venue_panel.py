@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pandas as pd
 import streamlit as st
 
-from workbench.settings import DEFAULT_LINKS, Link
+from workbench.settings import Link
 from workbench.ui import text
 from workbench.ui.map.scene import MAX_DOTS
 
@@ -20,9 +20,7 @@ _LONGEST_VALUE = 120
 _STYLE = "font-size: 0.9rem; overflow-wrap: anywhere"
 
 
-def show_venue(
-    venue_id: str, venue: pd.Series, checkins: int, links: Sequence[Link] = DEFAULT_LINKS
-) -> None:
+def show_venue(venue_id: str, venue: pd.Series, checkins: int, links: Sequence[Link]) -> None:
     """Show a venue's name and columns, and links that look it up elsewhere."""
     text.heading(venue["name"] if isinstance(venue["name"], str) else venue_id)
     shown = f", {MAX_DOTS:,} shown" if checkins > MAX_DOTS else ""

@@ -169,8 +169,9 @@ def _show_model_file(workspace: Workspace) -> None:
                 except WorkbenchError as error:  # it names the copy, which the person never saw
                     raise WorkbenchError(str(error).replace(str(path), path.name)) from error
             st.success("The model is imported, and in use.")
-        if uses_imported_model(workspace.store):
-            st.button("Stop using the imported model", on_click=workspace.roll_back)
+        if uses_imported_model(workspace.store) and st.button("Stop using the imported model"):
+            workspace.roll_back()
+            st.rerun()
     with exporting, text.showing_errors():
         st.write(
             "Take the model to another workspace, or to a production job. The file holds the "

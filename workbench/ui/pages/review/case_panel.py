@@ -1,5 +1,7 @@
 """The words beside one venue's map: what happens to its pin, and why."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
@@ -8,12 +10,13 @@ from workbench.evaluation.explanations import metres, percent
 from workbench.review.case import Case
 from workbench.review.decisions import BY_HAND
 from workbench.review.precedence import REJECTED, VETOED
+from workbench.settings import Link
 from workbench.ui import text
 from workbench.ui.venue_panel import show_venue
 
 
-def show_case(case: Case) -> None:
-    show_venue(case.venue_id, case.batch.venues.iloc[0], len(case.batch.checkins.lat))
+def show_case(case: Case, links: Sequence[Link]) -> None:
+    show_venue(case.venue_id, case.batch.venues.iloc[0], len(case.batch.checkins.lat), links)
     headline, *facts = _outcome(case)
     st.markdown(f"#### {headline}", anchors=False)
     for paragraph in (" ".join(facts), " ".join(_reasons(case)), "\n".join(_chances(case))):

@@ -144,7 +144,7 @@ def _buttons(case: Case, tab: ReviewTab) -> list[MapButton]:
 def _show_panel(workspace: Workspace, case: Case, tab: ReviewTab) -> None:
     claims, person = shared_claims(workspace.path, case.view), workspace.person.name
     claims.claim(person, case.venue_id)
-    show_case(case)
+    show_case(case, workspace.settings.links)
     st.container(key="comment").text_input("Comment, for the next decision", key=tab.comment_key)
     listed, title = tab.worklist.venue_ids, case.moves.model.title
     about = [
