@@ -9,8 +9,9 @@ TESTS ?= --numprocesses 2
 demo: .venv/installed
 	$(BIN)/workbench --workspace demo-workspace demo
 
+# The two processes fill the cores, so idle BLAS and OpenMP threads would only spin.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

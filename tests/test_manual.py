@@ -67,8 +67,10 @@ def test_the_reference_is_what_the_docstrings_say():
 
 @pytest.mark.usefixtures("readers_folder")
 def test_the_workspaces_examples_run_in_their_order():
-    examples = "\n".join(member.docstring for member in members(Workspace))
-    session = doctest.DocTestParser().get_doctest(f"{Workspace.__doc__}\n{examples}", {}, "", "", 0)
+    examples = "\n\n".join(member.docstring for member in members(Workspace))
+    session = doctest.DocTestParser().get_doctest(
+        f"{Workspace.__doc__}\n\n{examples}", {}, "", "", 0
+    )
     outcome = doctest.DocTestRunner().run(session)
     assert outcome.failed == 0 < outcome.attempted
 

@@ -38,7 +38,7 @@ def test_the_demo_command(request, visit, tmp_path):
         assert_is_themed_with_a_working_map(person)
         person.press("i")
         person.sees("A corner shop")
-        person.go("results").sees("The check-ins are simulated")
+        person.go("results").sees("other provider's pins are simulated")
 
 
 @pytest.fixture

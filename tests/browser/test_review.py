@@ -109,9 +109,16 @@ def test_the_filter_is_never_behind_and_accept_all_says_how_many(served, visit):
     person.settle()
     assert page.locator(".dvn-scroller").evaluate("grid => grid.scrollWidth <= grid.clientWidth")
     page.get_by_role("button", name="Accept all").click()
-    page.get_by_role("button", name="Accept 5 moves").click()
-    person.map_says("Accepted 5 moves.")
-    assert (pins(workspace).decided_by == "filterer").sum() == 5
+    confirm = page.get_by_role("button", name="Accept 5 moves")
+    expect(confirm).to_be_visible()
+    taken = in_order(workspace, "shipping", search="place u2")[0]
+    Workspace(workspace.path, person=Person("other")).review().reject(taken)
+    confirm.click()
+    person.map_says("other has rejected")
+    page.get_by_role("button", name="Accept all").click()
+    page.get_by_role("button", name="Accept 4 moves").click()
+    person.map_says("Accepted 4 moves.")
+    assert (pins(workspace).decided_by == "filterer").sum() == 4
 
 
 def test_the_evaluation_names_its_run_undoes_no_pin_and_keeps_the_grid_for_its_methods(

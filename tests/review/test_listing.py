@@ -108,3 +108,14 @@ def test_only_a_method_that_uses_the_grid_has_its_failures_blamed_on_it():
         ["no cluster", "no cell could have been right"],
         ["too far", "wrong side of the street"],
     ]
+
+
+def test_a_place_that_is_off_the_screen_is_on_no_key(workspace):
+    x, y = centre("u02")
+    town.add(workspace, "venues", pin_at("shop", x, y))
+    town.add(workspace, "pins", pin_at("shop", x + 50_000, y), source="stray")
+    moves = moves_of(workspace)
+    case = Case.of(moves, "shipping", "shop")
+    runners_up = moves.ranker.explain(case.batch).runners_up
+    assert any(distance_m(place, (x, y)) > 40_000 for _, place in runners_up.iterrows())
+    assert case.reasoning.alternatives.empty

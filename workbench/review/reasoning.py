@@ -13,6 +13,9 @@ from workbench.pins.batch import Batch
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.methods.ranker import Ranker
 
+FAR_MOVE_M = 500
+"""After a longer move, a view of both pins shows too little of either."""
+
 _MOST_ALTERNATIVES = 3
 
 
@@ -32,7 +35,10 @@ class Reasoning:
 
     @classmethod
     def of(cls, ranker: Ranker, batch: Batch, shown: pd.Series) -> Self:
-        """Explain the one venue of a batch. The `shown` pin is no alternative to itself."""
+        """Explain the one venue of a batch.
+
+        The `shown` pin is no alternative to itself. Nor is a place too far off to be on screen.
+        """
         why = ranker.explain(batch)
         best = {"lat": why.pin.lat, "lon": why.pin.lon, "chance": why.block_chance}
         places = pd.DataFrame([best, *why.runners_up.to_dict("records")]).dropna(subset="lat")
@@ -44,8 +50,9 @@ class Reasoning:
             sentences = [f"The likeliest place rests on {FEW_USERS}, so it is not shown."]
             heat, block_chance = heat[:0], np.nan
         heat = heat[~heat.block.isin(places[is_private].get("block", []))]
-        is_shown = geo.distance_m(places.lat, places.lon, shown.lat, shown.lon) < NOTICEABLE_M
-        alternatives = places[~is_private & ~is_shown][:_MOST_ALTERNATIVES]
+        away_m = geo.distance_m(places.lat, places.lon, shown.lat, shown.lon)
+        is_left_out = is_private | (away_m < NOTICEABLE_M) | (away_m >= FAR_MOVE_M)
+        alternatives = places[~is_left_out][:_MOST_ALTERNATIVES]
         return cls(sentences, heat, why.step_m, block_chance, alternatives, why.address)
 
     def likeliest_area(self, chance: float) -> shapely.Geometry | None:

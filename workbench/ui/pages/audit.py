@@ -121,8 +121,8 @@ def _ask_for_rows(listed: pd.DataFrame) -> pd.DataFrame:
         "chance_wrong": ProgressColumn(
             "Chance wrong", format="%.0f%%", min_value=0, max_value=100, width=105
         ),
-        "problem": TextColumn("Problem", width=290),
-        "move_m": NumberColumn("Move", format="%.0f m", width=55, help="To the suggested pin"),
+        "problem": TextColumn("Problem", width=265),
+        "move_m": NumberColumn("Move", format="%.0f m", width=80, help="To the suggested pin"),
         "suggested": TextColumn("Suggested pin", width=145),
     }
     picked = st.dataframe(

@@ -11,14 +11,12 @@ from workbench import geo, palette
 from workbench.review.case import Case
 from workbench.review.decisions import BY_HAND
 from workbench.review.moves import GRID_METHODS
+from workbench.review.reasoning import FAR_MOVE_M
 from workbench.settings import Settings
 from workbench.storage.venue_pins import SAME_PIN_M
 from workbench.ui.map import scene
 from workbench.ui.map.scene import Json, PinKind, Scene
 from workbench.ui.pages.review.legend import LegendEntry
-
-FAR_MOVE_M = 500
-"""After a longer move, a view of both pins shows too little of either."""
 
 _HEAT_CHANCES = (0.95, 0.8, 0.5)
 _SAME_MARK_M = 2
@@ -110,15 +108,14 @@ def _evidence(case: Case) -> list[tuple[str, _Position]]:
 
 
 def _view(case: Case, pins: list[tuple[str, float, float, PinKind]]) -> geo.Bounds:
-    """The pins, the label, and the alternatives and the bulk of the check-ins that lie near."""
+    """The pins, the label, the alternatives, and the bulk of the check-ins that lie near."""
     lat, lon = np.array([pin[1:3] for pin in pins], float).T
     lat, lon = lat[np.isfinite(lat)], lon[np.isfinite(lat)]
     checkins, shapes = case.batch.checkins, [case.zone()] if len(case.label) else []
     if not len(lat):
         return scene.view_of_venue(checkins.lat, checkins.lon, shapes)
     newest, near_lon = (lat[-1], lon[-1]), shapes[0].bounds[0] if shapes else lon[-1]
-    near = [place for place in alternatives(case) if geo.distance_m(*place, *newest) < FAR_MOVE_M]
-    for place_lat, place_lon in [*zip(lat, lon, strict=True), *near]:
+    for place_lat, place_lon in [*zip(lat, lon, strict=True), *alternatives(case)]:
         # The margin leaves room for the pin's name, and keeps the pin from under the buttons.
         margin_m = 25 + 0.1 * float(geo.distance_m(place_lat, place_lon, *newest))
         frame = geo.Frame(place_lat, float(geo.wrap(place_lon, near=near_lon)))

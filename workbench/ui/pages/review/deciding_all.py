@@ -3,7 +3,7 @@
 import streamlit as st
 
 from workbench.review.moves import MoveFilter
-from workbench.review.seen import Seen
+from workbench.review.seen import ChangedError, Seen
 from workbench.review.session import ReviewSession, open_moves
 from workbench.review.shipping import Shipping
 from workbench.ui import text
@@ -32,8 +32,13 @@ def _confirm(
     if st.button(f"{verb} {_moves(count)}", type="primary", disabled=not count):
         decide = reviewer.accept_all if verb == "Accept" else reviewer.reject_all
         with text.showing_errors():
-            decided = decide(wanted, comment, seen=seen)
-            st.session_state[NOTICE] = Notice(f"{verb}ed {_moves(decided)}.", "success")
+            try:
+                notice = Notice(
+                    f"{verb}ed {_moves(decide(wanted, comment, seen=seen))}.", "success"
+                )
+            except ChangedError as news:  # the dialog closes, because its count is out of date
+                notice = Notice(str(news), "error")
+            st.session_state[NOTICE] = notice
             st.rerun()
 
 

@@ -10,6 +10,7 @@ from workbench.errors import WorkbenchError
 from workbench.review.case import Case
 from workbench.review.decisions import BY_HAND
 from workbench.review.moves import MoveFilter, Moves, View
+from workbench.review.reasoning import FAR_MOVE_M
 from workbench.review.seen import Seen
 from workbench.review.session import ReviewSession
 from workbench.review.worklist import Worklist
@@ -19,7 +20,7 @@ from workbench.ui.map.component import Message, handle_message, mark_answered, s
 from workbench.ui.map.scene import MapButton, Notice
 from workbench.ui.pages.review import filters
 from workbench.ui.pages.review.case_panel import show_case
-from workbench.ui.pages.review.case_scene import FAR_MOVE_M, alternatives, case_scene
+from workbench.ui.pages.review.case_scene import alternatives, case_scene
 from workbench.ui.pages.review.legend import show_legend
 from workbench.ui.pages.review.undoing import History, undo_or_redo
 from workbench.workspace import Workspace

@@ -6,7 +6,7 @@ from typing import Self
 from workbench.errors import WorkbenchError
 from workbench.labeling.revisions import current_labels
 from workbench.review import decisions
-from workbench.review.decisions import Act, Decision
+from workbench.review.decisions import BY_HAND, Act, Decision
 from workbench.review.moves import View
 from workbench.review.session import ReviewSession
 from workbench.storage import venues
@@ -73,6 +73,9 @@ def undo_or_redo(
     said = f"Undid your {_describe(workspace, act)}."
     if act.decision == "returned" and current_labels(workspace.store, [act.venue_id]).empty:
         said += " The label stays returned, because somebody has worked on the venue since."
+    standing = decisions.read(workspace.store, ["accepted", "rejected", *BY_HAND], [act.venue_id])
+    if act.decision == "placed" and standing.decision[-1:].isin(BY_HAND).any():
+        said += " It is still placed by hand, by the decision before that one."
     return act, Notice(said)
 
 
