@@ -4,14 +4,16 @@ SIZE ?= quick
 LOWEST := .venv/lowest
 TESTS ?= --numprocesses 2
 
-.PHONY: demo test lint test-wheel test-lowest benchmarks reference
+.PHONY: demo test test-slow lint test-wheel test-lowest benchmarks reference
 
 demo: .venv/installed
 	$(BIN)/workbench --workspace demo-workspace demo
 
-# The two processes fill the cores, so idle BLAS and OpenMP threads would only spin.
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 """Mapping a file's columns, and deleting a user, on the Data page."""
 
+import pytest
+
 TITLED = """Export vom 01.04.2025;;;
 ;;;
 Filiale;Breite;Länge;Kunde
@@ -42,6 +44,7 @@ def test_mapping_unknown_columns_and_deleting_a_user(workspace, serve, visit, wr
     assert workspace.checkins("a").lat.tolist() == [60.1702]
 
 
+@pytest.mark.slow
 def test_a_providers_pins_and_addresses(workspace, serve, visit, write):
     workspace.import_files("venues", write("venues.csv", "venue_id\na\nb"))
     person = visit(serve(workspace))

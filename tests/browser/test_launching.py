@@ -18,6 +18,7 @@ def assert_is_themed_with_a_working_map(person):
     )
 
 
+@pytest.mark.slow
 def test_the_demo_command(request, visit, tmp_path):
     """`make test-wheel` names an installed command, which must build the demo from nothing."""
     installed = os.environ.get("INSTALLED_WORKBENCH")
@@ -58,5 +59,6 @@ def streamlit_run(unlabelled, monkeypatch, pytestconfig):
         yield server
 
 
+@pytest.mark.slow
 def test_streamlit_run_in_the_checkout(streamlit_run, visit):
     assert_is_themed_with_a_working_map(visit(streamlit_run, "label"))

@@ -1,5 +1,6 @@
 """The whole loop, by mouse."""
 
+import pytest
 import shapely
 from playwright.sync_api import expect
 
@@ -13,6 +14,7 @@ def metres_apart(rings, shape):
     return frame.to_metres(shapely.Polygon(rings[0][0])).hausdorff_distance(frame.to_metres(shape))
 
 
+@pytest.mark.slow
 def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
     server = serve(labelled)
     person = visit(server, "label", name="first")
@@ -45,6 +47,7 @@ def test_draw_save_restart_retrain_and_review(labelled, serve, visit):
     expect(person.map.locator(".leaflet-tooltip")).to_have_text(["Before", "After"])
 
 
+@pytest.mark.slow
 def test_from_an_empty_workspace_through_uploads_to_the_first_venue(workspace, serve, visit, write):
     person = visit(serve(workspace), "label")
     person.sees("Nothing to label yet")

@@ -114,7 +114,7 @@ def test_the_filter_is_never_behind_and_accept_all_says_how_many(served, visit):
     taken = in_order(workspace, "shipping", search="place u2")[0]
     Workspace(workspace.path, person=Person("other")).review().reject(taken)
     confirm.click()
-    person.map_says("other has rejected")
+    person.map_says("the moves have changed since they were counted")
     page.get_by_role("button", name="Accept all").click()
     page.get_by_role("button", name="Accept 4 moves").click()
     person.map_says("Accepted 4 moves.")
@@ -176,6 +176,7 @@ def test_a_key_on_a_pin_of_a_replaced_model_is_refused(served, visit, tmp_path):
     assert pd.isna(pins(workspace).decision["u05"])
 
 
+@pytest.mark.slow
 def test_training_survives_a_reload_and_every_section_of_results_opens(trained, serve, visit):
     person = visit(serve(trained), "train")
     person.page.get_by_role("button", name="Train", exact=True).click()
@@ -197,6 +198,7 @@ def test_training_survives_a_reload_and_every_section_of_results_opens(trained, 
         expect(person.page.get_by_test_id("stException")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_click_on_the_places_map_ranks_the_venues(unlabelled, serve, visit):
     person = visit(serve(unlabelled), "places").wait_for_map()
     person.page.get_by_role("textbox", name="Go to a venue").fill("v10")

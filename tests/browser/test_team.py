@@ -1,6 +1,7 @@
 """Work is never lost, and several people can share a workspace."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from tests import town
@@ -14,6 +15,7 @@ def spot(venue_id, x=15, y=15):
     return town.at(*np.add(town.corner_of(venue_id), [x, y]))
 
 
+@pytest.mark.slow
 def test_a_draft_survives_a_reload_a_closed_tab_and_a_killed_server(unlabelled, serve, visit):
     server = serve(unlabelled)
     person = visit(server, "label")

@@ -77,6 +77,7 @@ def test_the_demo_is_trained_says_it_is_simulated_and_keeps_what_was_drawn(demo)
     assert demo.holdings() == drawn
 
 
+@pytest.mark.slow
 def test_some_check_ins_are_credited_to_a_neighbour_and_flags_find_them_far_above_chance(demo):
     checkins = simulate_checkins(helsinki())
     is_wrong = (checkins.venue_id != checkins.true_venue_id).rename("is_wrong")

@@ -224,6 +224,7 @@ for n in range(int(first), int(last)):
 """
 
 
+@pytest.mark.slow
 def test_no_acknowledged_save_is_lost_among_eight_writers_that_get_killed(unlabelled, pytestconfig):
     def write_250(name):
         """Killed in full flow, then started again from the last acknowledged save."""

@@ -177,6 +177,7 @@ def test_a_relocated_venue_is_flagged_and_queued_once(labelled):
     assert session.next_venue() != "v00"
 
 
+@pytest.mark.slow
 def test_a_background_job_can_be_cancelled_and_started_again(labelled):
     def wait():
         while (status := BackgroundJob(labelled, "train").status()).is_active:

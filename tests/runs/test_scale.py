@@ -70,6 +70,7 @@ def cluster(tmp_path):
         yield address, [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_pins_even_if_a_worker_is_killed(in_parts, cluster):
     (workspace, whole), (address, workers) = in_parts, cluster
 
@@ -93,6 +94,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(trained):
         trained.apply(scheduler=f"tcp://127.0.0.1:{free_port()}")
 
 
+@pytest.mark.slow
 def test_a_venue_with_a_million_check_ins_gets_its_pin(trained):
     lon, lat = np.random.default_rng(0).normal(town.at(25, 25), 5e-5, (1_000_000, 2)).T
     busy = pd.DataFrame({"venue_id": "busy", "lat": lat, "lon": lon})

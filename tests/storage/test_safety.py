@@ -40,6 +40,7 @@ def contents(workspace):
 
 @pytest.mark.parametrize("mishap", [FULL_DISK, KILL_BEFORE_THE_END], ids=["full disk", "kill"])
 @pytest.mark.parametrize("job", ["import", "train", "export"])
+@pytest.mark.slow
 def test_a_job_that_is_cut_short_changes_nothing(trained, write, job, mishap):
     more = write(
         "more.csv", "".join(town.checkins(seed).to_csv(header=seed == 1) for seed in range(1, 5))
@@ -135,6 +136,7 @@ def test_an_older_database_does_not_delete_the_later_imports(unlabelled, tmp_pat
     assert town.add(unlabelled, "checkins", town.checkins(2)).added == len(town.checkins())
 
 
+@pytest.mark.slow
 def test_what_killed_jobs_left_behind_is_removed(trained, write, tmp_path):
     elsewhere = tmp_path / "backups [old]"
     elsewhere.mkdir()
