@@ -10,6 +10,7 @@ a;60,1702;24,9402;stayer
 """
 
 
+@pytest.mark.slow
 def test_mapping_unknown_columns_and_deleting_a_user(workspace, serve, visit, write):
     person = visit(serve(workspace))
     person.menu("Data")

@@ -60,6 +60,7 @@ def test_a_double_press_does_not_save_the_next_venue_unseen(labelled, serve, vis
     assert session.label_state("v00").current.label == session.label_state("v00").history[0].label
 
 
+@pytest.mark.slow
 def test_two_people_get_two_venues_and_the_later_of_two_saves_is_told(unlabelled, serve, visit):
     server = serve(unlabelled)
     first = visit(server, "label", name="first")

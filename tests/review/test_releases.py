@@ -14,6 +14,7 @@ def read(file):
     return pd.read_csv(file, index_col="venue_id")
 
 
+@pytest.mark.slow
 def test_twelve_months(catalogue, tmp_path):
     rng, ids = np.random.default_rng(12), LABELLED + UNLABELLED
     production = venues().set_index("venue_id")[["lat", "lon"]].sort_index()
