@@ -73,9 +73,10 @@ def undo_or_redo(
     said = f"Undid your {_describe(workspace, act)}."
     if act.decision == "returned" and current_labels(workspace.store, [act.venue_id]).empty:
         said += " The label stays returned, because somebody has worked on the venue since."
-    standing = decisions.read(workspace.store, ["accepted", "rejected", *BY_HAND], [act.venue_id])
-    if act.decision == "placed" and standing.decision[-1:].isin(BY_HAND).any():
-        said += " It is still placed by hand, by the decision before that one."
+    if act.decision == "placed":
+        standing = decisions.read(workspace.store, decisions.ON_PINS, [act.venue_id])
+        if decisions.latest_per_venue(standing).decision.isin(BY_HAND).any():
+            said += " It is still placed by hand, by the decision before that one."
     return act, Notice(said)
 
 
