@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import plain_script, simulated
 from benchmarks.processes import WORKBENCH, Usage, apart, run
 from workbench import Workspace
-from workbench.runs.training import SIMULATED
+from workbench.storage.holdings import SIMULATED
 
 SIZES = {"quick": (50_000, 1_000), "full": (1_000_000, 10_000)}  # venues, and labelled venues
 _SAMPLED_TO_SWEEP = 150

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from workbench import Workspace
 from workbench.demo.city import helsinki
 from workbench.demo.simulator import simulate_checkins, with_current_pins
-from workbench.runs.training import SIMULATED
+from workbench.storage.holdings import SIMULATED
 
 KINDS = ("checkins", "venues", "streets", "buildings", "labels")
 

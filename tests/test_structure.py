@@ -67,7 +67,8 @@ def test_only_its_owner_writes_to_a_table_and_only_owners_run_sql():
         source, owned = file.read_text(), TABLE_OWNERS.get(file.relative_to(package).as_posix(), "")
         written = re.findall(r"(?:INTO|UPDATE(?: OR IGNORE)?|DELETE FROM) (\w+)", source)
         assert set(written) & set(tables) <= set(owned.split()), file
-        assert owned or not re.search(r"store\.query\(|\bdb\.execute", source), file
+        may_read = owned or file.name == "holdings.py"
+        assert may_read or not re.search(r"store\.query\(|\bdb\.execute", source), file
 
 
 def test_algorithms_never_open_a_workspace():

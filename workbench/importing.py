@@ -15,9 +15,11 @@ from workbench.storage import (
     checkin_imports,
     imports,
     provider_pins,
+    staging,
     venue_imports,
 )
-from workbench.storage.imports import Imported, Stage
+from workbench.storage.imports import Imported
+from workbench.storage.staging import Stage
 from workbench.storage.store import Store
 from workbench.workers import Progress
 
@@ -53,7 +55,7 @@ def import_files(
             case "addresses":
                 return basemap_imports.stage_addresses
 
-    return imports.import_files(store, kind, paths, options, author, make_stage, progress)
+    return staging.import_files(store, kind, paths, options, author, make_stage, progress)
 
 
 def take_back(store: Store, import_id: int) -> None:
@@ -63,4 +65,4 @@ def take_back(store: Store, import_id: int) -> None:
         "venues": venue_imports.take_back,
         "labels": label_files.take_back,
     }
-    undo.get(imports.kind_of(store, import_id), imports.take_back)(store, import_id)
+    undo.get(imports.kind_of(store, import_id), staging.take_back)(store, import_id)

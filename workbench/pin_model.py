@@ -14,12 +14,11 @@ from workbench.files.atomic import atomic_write, explaining_disk_errors
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.pins.holding import HoldRule
 from workbench.pins.location import LocationModel
-from workbench.pins.model import SHIPPED
 from workbench.review.shipping import Shipping
 from workbench.runs import registry
 from workbench.runs.applying import apply_model
 from workbench.runs.model_in_use import ModelInUse
-from workbench.settings import Settings
+from workbench.settings import SHIPPED, Settings
 from workbench.storage.store import Store
 from workbench.workers import no_progress
 

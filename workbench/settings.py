@@ -21,6 +21,9 @@ from pydantic import (
 
 from workbench.errors import WorkbenchError
 
+SHIPPED = "shipped"
+"""In place of a method's name, this stands for the default method behind its gate."""
+
 MAX_GRID_CELLS = 2500
 
 Metres = Annotated[float, Field(gt=0, le=10_000)]

@@ -1,12 +1,12 @@
 """Running many calls of one function: on this machine's cores, or on a Dask cluster."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from numba import config
 from threadpoolctl import threadpool_limits
 
 from workbench.errors import WorkbenchError
@@ -42,7 +42,8 @@ def subprogress(
 
 def cores() -> int:
     """Those that this process may use, unless NUMBA_NUM_THREADS says how many."""
-    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("NUMBA_NUM_THREADS") or allowed or 1)
 
 
 def in_threads(

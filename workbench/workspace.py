@@ -1,4 +1,9 @@
-"""The steps of the loop, for Python, the command line and the app alike."""
+"""The steps of the loop, for Python, the command line and the app alike.
+
+A step imports its code when it is called, so that a command loads only the libraries that it needs.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
@@ -6,46 +11,30 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 from types import EllipsisType
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import geopandas as gpd
-import pandas as pd
-
-from workbench import importing
 from workbench.errors import WorkbenchError
-from workbench.evaluation.comparison import Comparison
-from workbench.evaluation.report import Report
 from workbench.files.atomic import atomic_write, explaining_disk_errors
 from workbench.files.reading.options import Kind, ReadOptions
-from workbench.files.writing import write_table
-from workbench.forgetting import forget_user
-from workbench.labeling import label_files, revisions
 from workbench.people import Person, Role, local_user
-from workbench.pin_model import PinModel
-from workbench.pins.holding import HoldRule
-from workbench.pins.model import SHIPPED
-from workbench.places import areas
-from workbench.review import auditing, duplicates, html_report, releasing, shipping
-from workbench.review.releasing import ReleasePreview
-from workbench.review.session import ReviewSession
-from workbench.review.shipping import Only, Shipping
-from workbench.runs import analysis, applying, external_pins, registry, training
-from workbench.runs.batches import load_truth
-from workbench.runs.model_in_use import ModelInUse
-from workbench.runs.run import Run, find_run
-from workbench.settings import Settings, read_settings
-from workbench.storage import (
-    backup,
-    basemap,
-    imports,
-    releases,
-    venue_pins,
-    venues,
-)
+from workbench.settings import SHIPPED, Settings, read_settings
+from workbench.storage import holdings, imports
 from workbench.storage.imports import Imported
-from workbench.storage.releases import Release
 from workbench.storage.store import Store
 from workbench.workers import Progress, no_progress
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+    import pandas as pd
+
+    from workbench.evaluation.comparison import Comparison
+    from workbench.evaluation.report import Report
+    from workbench.review.releasing import ReleasePreview
+    from workbench.review.session import ReviewSession
+    from workbench.review.shipping import Only, Shipping
+    from workbench.runs.model_in_use import ModelInUse
+    from workbench.runs.run import Run
+    from workbench.storage.releases import Release
 
 PathLike = str | os.PathLike[str]
 RunId = str | int | None
@@ -144,6 +133,8 @@ class Workspace:
         >>> outcome.added
         960
         """
+        from workbench import importing
+
         self.person.require(Role.ENGINEER)
         options = ReadOptions(
             columns=columns or {},
@@ -168,6 +159,8 @@ class Workspace:
         --------
         >>> workspace.take_back(outcome.id)
         """
+        from workbench import importing
+
         self.person.require(Role.ENGINEER)
         importing.take_back(self.store, import_id)
 
@@ -183,11 +176,15 @@ class Workspace:
         >>> workspace.forget_user("somebody-else")
         0
         """
+        from workbench.forgetting import forget_user
+
         self.person.require(Role.ENGINEER)
         return forget_user(self.store, user_id.strip())
 
     def backup(self, folder: PathLike) -> None:
         """Copy the workspace to a new folder, consistently, while others go on working in it."""
+        from workbench.storage import backup
+
         self.person.require(Role.ENGINEER)
         backup.copy_workspace(self.store, Path(folder).absolute())
 
@@ -201,15 +198,7 @@ class Workspace:
         >>> workspace.holdings()["labels"]
         30
         """
-        rows = imports.row_counts(self.store)
-        optional = {"addresses": rows["addresses"], "providers' pins": rows["pins"]}
-        return {
-            "venues": venues.count(self.store),
-            "check-ins": rows["checkins"],
-            "labels": len(revisions.current_revisions(self.store)),
-            "streets": rows["streets"],
-            "buildings": rows["buildings"],
-        } | {name: count for name, count in optional.items() if count}
+        return holdings.counts(self.store)
 
     def imports(self) -> pd.DataFrame:
         """List the imports, oldest first.
@@ -219,7 +208,7 @@ class Workspace:
         A table indexed by the import's `id`, with `kind`, `file`, `author`, `at`, `taken_back_at`,
         and how many rows were `added`, `known` already and `rejected`.
         """
-        return imports.whole_log(self.store).drop(columns=["digest", "folder"]).set_index("id")
+        return imports.whole_log(self.store)[imports.SHOWN].set_index("id")
 
     def rejected_file(self, import_id: int) -> Path:
         """Find the CSV file of an import's unusable rows. It exists only if there were any."""
@@ -239,6 +228,8 @@ class Workspace:
         >>> workspace.venues().loc["v00", "name"]
         'Place v00'
         """
+        from workbench.storage import venues
+
         stored = venues.snapshot(self.store).venues
         return venues.with_extra_columns(stored.drop(columns=["key", "centre_lat", "centre_lon"]))
 
@@ -249,6 +240,8 @@ class Workspace:
         -------
         A table with `lat`, `lon`, `accuracy` in metres and `time`. It has no user ids.
         """
+        from workbench.storage import venues
+
         return venues.snapshot(self.store, [venue_id]).checkins().table()
 
     def flagged_checkins(self, *, progress: Progress = no_progress) -> pd.DataFrame:
@@ -259,6 +252,8 @@ class Workspace:
         The columns of `checkins`, with `venue_id` and its `own_probability`, and the likelier
         `other_venue_id` and its `other_probability`.
         """
+        from workbench.places import areas
+
         self.person.require(Role.REVIEWER)
         return areas.flagged_checkins(self.store, self.settings.timezone, progress)
 
@@ -270,15 +265,19 @@ class Workspace:
         A table with `venue_id`, `role`, `geometry`, `shape_source`, `picked`, `labelled_by` and
         `labelled_at`.
         """
+        from workbench.labeling import label_files, revisions
+
         return label_files.as_features(revisions.current_labels(self.store))
 
     def export_labels(self, file: PathLike) -> None:
         """Write `labels` to a file, in the format that the ending of its name stands for."""
+        from workbench.files.writing import write_table
+
         write_table(self.labels(), Path(file))
 
     def data_caveats(self) -> list[str]:
         """List what must be said beside any of the figures, such as that the data is simulated."""
-        return training.data_caveats(self.store)
+        return holdings.data_caveats(self.store)
 
     # Training
 
@@ -295,6 +294,8 @@ class Workspace:
         >>> len(workspace.sweep())
         3000
         """
+        from workbench.runs.batches import load_truth
+
         return load_truth(self.store, self.settings.for_training()).sweep_table()
 
     def train(
@@ -356,6 +357,9 @@ class Workspace:
         >>> report.run, report.methods["median"].accuracy
         ('2', 1.0)
         """
+        from workbench.pins.holding import HoldRule
+        from workbench.runs import registry, training
+
         self.person.require(Role.ENGINEER)
         given = {
             "folds": folds,
@@ -394,10 +398,17 @@ class Workspace:
         the `settings` that are not the defaults, what has `changed_since`, and the shipped pins'
         `venues`, `accuracy`, `better` and `worse`.
         """
-        return registry.run_table(self.store)
+        import pandas as pd
+
+        from workbench.runs import registry
+
+        rows = {row.pop("run"): row for row in registry.run_rows(self.store)}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("run")
 
     def run(self, run: RunId = None) -> Run:
         """Find a stored run; by default, the latest."""
+        from workbench.runs.run import find_run
+
         return find_run(self.store, run)
 
     def report(self, run: RunId = None) -> Report:
@@ -408,6 +419,8 @@ class Workspace:
         >>> workspace.report(1).table().loc["median", "venues"].item()
         30
         """
+        from workbench.runs import registry
+
         stored = self.run(run)
         changed = registry.changed_since(stored, registry.fingerprints(self.store))
         notes = [f"The {what} have changed since run {stored.id}." for what in changed]
@@ -432,6 +445,8 @@ class Workspace:
         >>> sorted(workspace.slices("category").slice)
         ['cafe', 'shop']
         """
+        from workbench.runs import analysis
+
         return analysis.slices(self.run(run), by, method)
 
     def compare(self, first: str, second: str) -> Comparison:
@@ -447,6 +462,7 @@ class Workspace:
         >>> workspace.compare("before", "median").is_real
         True
         """
+        from workbench.runs import analysis
 
         def parse(name: str) -> tuple[Run, str]:
             run, _, method = name.rpartition(":") if not name.isdigit() else (name, "", SHIPPED)
@@ -477,17 +493,23 @@ class Workspace:
         >>> list(workspace.evaluate("geocoded.csv").methods)
         ['before', 'pins']
         """
+        from workbench.runs import external_pins
+
         options = ReadOptions(columns=columns or {}, encoding=encoding, crs=crs, layer=layer)
         paths, settings = [Path(file) for file in files], self.settings.for_training()
         return external_pins.evaluate(self.store, settings, paths, options, self.data_caveats())
 
     def set_note(self, run: RunId, note: str) -> None:
         """Replace the note that is kept with a run."""
+        from workbench.runs import registry
+
         self.person.require(Role.ENGINEER)
         registry.set_note(self.store, self.run(run), note)
 
     def promote(self, run: RunId) -> None:
         """Put a run in use, whatever is trained later."""
+        from workbench.runs import registry
+
         self.person.require(Role.ENGINEER)
         registry.promote(self.store, self.run(run), self.person.name)
 
@@ -502,21 +524,31 @@ class Workspace:
         >>> workspace.roll_back().id
         '2'
         """
+        from workbench.runs import registry
+
         self.person.require(Role.ENGINEER)
         return registry.roll_back(self.store, self.person.name)
 
     def run_in_use(self) -> Run:
         """Find the promoted run or, without one, the latest that did not miss its targets."""
+        from workbench.runs import registry
+
         return registry.run_in_use(self.store)
 
     def export_report(self, file: PathLike, run: RunId = None) -> None:
         """Write a run's report as one self-contained HTML page."""
+        from workbench.review import html_report
+        from workbench.storage import basemap
+
         page = html_report.render(self.run(run), self.report(run), basemap.BaseMap.of(self.store))
         with atomic_write(Path(file)) as draft:
             draft.write_text(page, encoding="utf-8")
 
     def export_tables(self, folder: PathLike, run: RunId = None) -> None:
         """Write a run's synthesized `train`, `validation` and `test` tables, as Parquet files."""
+        from workbench.files.writing import write_table
+        from workbench.runs import analysis
+
         tables = analysis.synthesized_tables(self.run(run))
         with explaining_disk_errors(Path(folder)):
             Path(folder).mkdir(exist_ok=True)
@@ -557,6 +589,9 @@ class Workspace:
         >>> list(pins)[:7]
         ['venue_id', 'lat', 'lon', 'before_lat', 'before_lon', 'moved_m', 'reason']
         """
+        from workbench.review import shipping
+        from workbench.runs import applying
+
         self.person.require(Role.REVIEWER)
         if only and method != SHIPPED:
             raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
@@ -581,6 +616,9 @@ class Workspace:
         >>> workspace.audit().problem[0]
         'has no pin'
         """
+        from workbench.review import auditing
+        from workbench.runs import applying
+
         self.person.require(Role.REVIEWER)
         model = self._model()
         folder = applying.apply_model(self.store, model, applying.AUDIT, scheduler, progress)
@@ -588,6 +626,9 @@ class Workspace:
 
     def export_audit(self, file: PathLike) -> None:
         """Write the `audit` as one self-contained HTML page."""
+        from workbench.review import html_report
+        from workbench.storage import basemap
+
         layers = basemap.BaseMap.of(self.store)
         page = html_report.render_audit(self.audit(), self.notes_on_pins(), layers)
         with atomic_write(Path(file)) as draft:
@@ -610,11 +651,15 @@ class Workspace:
         --------
         >>> workspace.export_model("model.json")
         """
+        from workbench.pin_model import PinModel
+
         self.person.require(Role.ENGINEER)
         PinModel(self._model(run).ranker(self.store).model).save(file)
 
     def import_model(self, file: PathLike) -> None:
         """Use a `PinModel` file for `apply` and `audit`, until a run is trained or promoted."""
+        from workbench.pin_model import PinModel
+
         self.person.require(Role.ENGINEER)
         model = PinModel.load(file)
         self.store.create()
@@ -630,6 +675,8 @@ class Workspace:
         >>> review.undo()
         ['v30']
         """
+        from workbench.review.session import ReviewSession
+
         return ReviewSession(self, cache(lambda: self._shipping(self._model())))
 
     def duplicates(self) -> pd.DataFrame:
@@ -639,6 +686,8 @@ class Workspace:
         -------
         A table with `venue_id`, `name`, `other_venue_id`, `other_name` and `apart_m`.
         """
+        from workbench.review import duplicates
+
         self.person.require(Role.REVIEWER)
         settled, _ = self._shipping(self._model()).current()
         return duplicates.likely_duplicates(self.store, settled)
@@ -649,6 +698,8 @@ class Workspace:
         self, *, scheduler: str | None = None, progress: Progress = no_progress
     ) -> ReleasePreview:
         """Say what a release would change, without making one."""
+        from workbench.review import releasing
+
         self.person.require(Role.REVIEWER)
         return releasing.preview(self.store, self._shipping(self._model(), scheduler, progress))
 
@@ -678,6 +729,8 @@ class Workspace:
         >>> workspace.release("release.csv", delta="delta.csv", note="January").number
         1
         """
+        from workbench.review import releasing
+
         self.person.require(Role.REVIEWER)
         files = releasing.ReleaseFiles.checked(output, delta)
         ships = self._shipping(self._model(), scheduler, progress)
@@ -691,10 +744,14 @@ class Workspace:
         A table indexed by `release`, with `at`, `author`, `run`, `note`, and how many `venues` it
         has, how many pins `changed` and how many moves were `held`.
         """
+        from workbench.review import releasing
+
         return releasing.release_table(self.store)
 
     def released_pins(self, release: int, *, only_delta: bool = False) -> pd.DataFrame:
         """Give a release's pins, or just its delta, in the columns of `apply`."""
+        from workbench.storage import releases, venue_pins
+
         self.person.require(Role.REVIEWER)
         pins = releases.read(self.store, releases.find(self.store, int(release)).number)
         return (pins[venue_pins.is_changed(pins)] if only_delta else pins).reset_index()
@@ -703,6 +760,8 @@ class Workspace:
         self, release: int, file: PathLike, *, delta: PathLike | None = None
     ) -> None:
         """Write a release again, and its delta too if a file is named for it."""
+        from workbench.review import releasing
+
         releasing.ReleaseFiles.checked(file, delta).write(self.released_pins(release))
 
     def history(self, venue_id: str) -> pd.DataFrame:
@@ -718,6 +777,8 @@ class Workspace:
         >>> workspace.history("v00").source.tolist()
         ['release 1']
         """
+        from workbench.storage import venue_pins, venues
+
         self.person.require(Role.REVIEWER)
         history = venue_pins.history(self.store, venue_id)
         if history.empty and venues.file_pins(self.store, [venue_id]).empty:
@@ -734,6 +795,8 @@ class Workspace:
         self.review().revert(venue_id, int(to), comment)
 
     def _model(self, run: RunId = None) -> ModelInUse:
+        from workbench.runs.model_in_use import ModelInUse
+
         if run is None:
             return ModelInUse.of(self.store, self.settings.for_training())
         return ModelInUse.of_run(self.run(run))
@@ -741,5 +804,9 @@ class Workspace:
     def _shipping(
         self, model: ModelInUse, scheduler: str | None = None, progress: Progress = no_progress
     ) -> Shipping:
+        from workbench.pins.holding import HoldRule
+        from workbench.review.shipping import Shipping
+        from workbench.runs import applying
+
         folder = applying.apply_model(self.store, model, SHIPPED, scheduler, progress)
         return Shipping(self.store, model, folder, HoldRule.of(self.settings))

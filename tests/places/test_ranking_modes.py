@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,7 +63,7 @@ def test_multipass_stops_once_settled(model, later):
 @pytest.mark.parametrize("mode", MODES)
 def test_row_order_and_threads_change_nothing(model, earlier, later, mode, monkeypatch):
     expected = model.rank(later, mode=mode)
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", numba.config.NUMBA_NUM_THREADS + 3)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "5")
     shuffled = PlaceModel.fit(earlier.sample(frac=1, random_state=1))
     ranked = shuffled.rank(later.sample(frac=1, random_state=2), mode=mode)
     assert_frame_equal(ranked.loc[later.index], expected, check_exact=True)

@@ -12,7 +12,7 @@ import pytest
 
 from tests import town
 from workbench import WorkbenchError, Workspace
-from workbench.storage import backup, imports
+from workbench.storage import backup, staging
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
 
@@ -157,8 +157,8 @@ def test_what_killed_jobs_left_behind_is_removed(trained, write, tmp_path):
 
 
 def test_removing_leftovers_spares_the_change_that_asks_for_it(unlabelled):
-    with imports.changing_imports(unlabelled.store) as (_, scratch):
-        folder = imports.new_folder(unlabelled.store)
+    with staging.changing_imports(unlabelled.store) as (_, scratch):
+        folder = staging.new_folder(unlabelled.store)
         backup.remove_unfinished(unlabelled.store)
         assert folder.exists()
         assert any(scratch.iterdir())

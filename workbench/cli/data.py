@@ -86,10 +86,12 @@ def import_(
 def status(context: typer.Context) -> None:
     """Show what the workspace holds, and the imports that it came from."""
     from workbench.cli import terminal
+    from workbench.storage import imports
 
     workspace = open_workspace(context)
     typer.echo(", ".join(f"{n:,} {what}" for what, n in workspace.holdings().items()))
-    terminal.print_table(workspace.imports().reset_index())
+    log = imports.entries(workspace.store)
+    terminal.print_rows([{name: entry[name] for name in imports.SHOWN} for entry in log])
 
 
 @app.command()

@@ -47,7 +47,7 @@ def releases(context: typer.Context, as_json: Json = False) -> None:
     """List the releases, the newest first."""
     from workbench.cli import terminal
 
-    terminal.print_rows(open_workspace(context).releases().reset_index(), as_json=as_json)
+    terminal.print_table(open_workspace(context).releases().reset_index(), as_json=as_json)
 
 
 @app.command()
@@ -55,7 +55,7 @@ def history(context: typer.Context, venue_id: str, as_json: Json = False) -> Non
     """List each pin that a venue has had, with why, who and when."""
     from workbench.cli import terminal
 
-    terminal.print_rows(open_workspace(context).history(venue_id), as_json=as_json)
+    terminal.print_table(open_workspace(context).history(venue_id), as_json=as_json)
 
 
 @app.command()
@@ -101,7 +101,7 @@ def duplicates(context: typer.Context, as_json: Json = False) -> None:
     """List the pairs of venues with like names on the same spot that nobody has decided."""
     from workbench.cli import terminal
 
-    terminal.print_rows(open_workspace(context).duplicates(), as_json=as_json)
+    terminal.print_table(open_workspace(context).duplicates(), as_json=as_json)
 
 
 @app.command()

@@ -108,7 +108,7 @@ def report(
             f"interval of the shipped pins' accuracy to {interval_width:g} points."
         )
     elif by:
-        terminal.print_shares(workspace.slices(by, run=run), as_json=as_json)
+        terminal.print_shares(terminal.rows_of(workspace.slices(by, run=run)), as_json=as_json)
         print_message(*workspace.report(run).notes)
     else:
         terminal.print_report(workspace.report(run), as_json=as_json)
@@ -146,9 +146,10 @@ def evaluate(
 def runs(context: typer.Context, as_json: Json = False) -> None:
     """List the runs, and which one `apply` uses."""
     from workbench.cli import terminal
+    from workbench.runs.registry import run_rows
 
     workspace = open_workspace(context)
-    terminal.print_shares(workspace.runs().reset_index(), as_json=as_json)
+    terminal.print_shares(run_rows(workspace.store), as_json=as_json)
     print_message(*workspace.data_caveats())
 
 

@@ -10,7 +10,7 @@ from workbench.demo.city import CREDIT, City, helsinki
 from workbench.demo.simulator import simulate_checkins, with_current_pins, with_long_tail
 from workbench.errors import WorkbenchError
 from workbench.files.reading.options import Kind
-from workbench.runs.training import SIMULATED
+from workbench.storage.holdings import SIMULATED
 from workbench.workers import Progress
 from workbench.workspace import Workspace
 

@@ -1,11 +1,13 @@
 """Whether one set of pins is really better than another."""
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import pandas as pd
 from pydantic import BaseModel
 
-from workbench.evaluation.intervals import Interval, difference_interval
+if TYPE_CHECKING:
+    import pandas as pd
+
+Interval = tuple[float, float]
 
 
 class Comparison(BaseModel):
@@ -24,8 +26,10 @@ class Comparison(BaseModel):
     """What must be said beside the figures."""
 
     @classmethod
-    def of(cls, accurate: pd.DataFrame, groups: pd.Series) -> Self:
+    def of(cls, accurate: "pd.DataFrame", groups: "pd.Series") -> Self:
         """`accurate` has a row per venue and two columns, named after the two sets of pins."""
+        from workbench.evaluation.intervals import difference_interval
+
         change = accurate.iloc[:, 1].astype(float) - accurate.iloc[:, 0].astype(float)
         return cls(
             first=accurate.columns[0],

@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-Interval = tuple[float, float]
-
 
 def standard_error(values: pd.Series, groups: pd.Series) -> float:
     """The standard error of the mean if whole groups were sampled. It is infinite for one."""
@@ -15,7 +13,7 @@ def standard_error(values: pd.Series, groups: pd.Series) -> float:
     return float(np.sqrt(np.square(totals).sum() * len(totals) / (len(totals) - 1)) / len(values))
 
 
-def share_interval(hits: pd.Series, groups: pd.Series) -> Interval:
+def share_interval(hits: pd.Series, groups: pd.Series) -> tuple[float, float]:
     """Wilson's interval, for as many independent venues as the sample is worth."""
     share, error = hits.mean(), standard_error(hits.astype(float), groups)
     sample_size = np.clip(share * (1 - share) / error**2, 1, len(hits)) if error else len(hits)
@@ -26,7 +24,7 @@ def share_interval(hits: pd.Series, groups: pd.Series) -> Interval:
     return float(max(middle - reach, 0)), float(min(middle + reach, 1))
 
 
-def difference_interval(differences: pd.Series, groups: pd.Series) -> Interval:
+def difference_interval(differences: pd.Series, groups: pd.Series) -> tuple[float, float]:
     """The interval for the mean of paired differences of -1, 0 and 1.
 
     A few differences say little of how many there could be. So one imagined gain and one imagined

@@ -1,13 +1,15 @@
 """Figures on scored pins, and the report that holds them."""
 
 import math
+from typing import TYPE_CHECKING
 
-import pandas as pd
 from pydantic import BaseModel
 
 from workbench.errors import WorkbenchError
-from workbench.evaluation.comparison import Comparison
-from workbench.evaluation.intervals import Interval, share_interval
+from workbench.evaluation.comparison import Comparison, Interval
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 HEADINGS = {
     "accuracy": "Accurate",
@@ -42,7 +44,9 @@ class Figures(BaseModel):
     """The 95% interval of each share."""
 
     @classmethod
-    def of(cls, scored: pd.DataFrame, groups: pd.Series) -> "Figures":
+    def of(cls, scored: "pd.DataFrame", groups: "pd.Series") -> "Figures":
+        from workbench.evaluation.intervals import share_interval
+
         hits = scored.rename(columns={"accurate": "accuracy"})[list(HEADINGS)[:-2]]
         intervals = {name: share_interval(hits[name], groups.loc[hits.index]) for name in hits}
         median_m, p90_m = (
@@ -61,7 +65,7 @@ class DistanceFigures(BaseModel):
     median_m: float | None
 
     @classmethod
-    def of(cls, scored: pd.DataFrame) -> "DistanceFigures":
+    def of(cls, scored: "pd.DataFrame") -> "DistanceFigures":
         median_m = scored.distance_m.median() if scored.distance_m.count() else None
         return cls(venues=len(scored), within_radius=scored.within_radius.mean(), median_m=median_m)
 
@@ -166,8 +170,10 @@ class Report(BaseModel):
             )
         return findings
 
-    def table(self) -> pd.DataFrame:
+    def table(self) -> "pd.DataFrame":
         """A row per method, with the interval of its accuracy as `low` and `high`."""
+        import pandas as pd
+
         rows = {
             name: figures.model_dump(exclude={"intervals"})
             | dict(zip(("low", "high"), figures.intervals["accuracy"], strict=True))
@@ -175,26 +181,26 @@ class Report(BaseModel):
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
-    def formatted_table(self) -> pd.DataFrame:
-        """The table as the terminal, the app and the HTML report show it."""
-        if not self.methods:
-            return pd.DataFrame().rename_axis("Method")
-        table = self.table()
-        cells = {
-            heading: table[name].map(
-                ("{:.1f}" if name.endswith("_m") else "{:.1%}").format, na_action="ignore"
-            )
-            for name, heading in self.headings().items()
-        }
-        interval = [
-            f"{100 * low:.1f} to {100 * high:.1f}"
-            for low, high in zip(table.low, table.high, strict=True)
-        ]
-        cells = {"Accurate": cells.pop("Accurate"), "95% interval": interval, **cells}
-        if self.coverage:
-            coverage = pd.Series(self.coverage)[table.index].map("{:.1%}".format)
-            cells = {"Coverage": coverage, **cells}
-        return pd.DataFrame(cells).rename_axis("Method")
+    def formatted_rows(self) -> dict[str, dict[str, str]]:
+        """Each method's figures in words, under their headings, as every interface shows them."""
+        return {name: self._formatted_row(name) for name in self.methods}
+
+    def formatted_table(self) -> "pd.DataFrame":
+        """The same, as a table."""
+        import pandas as pd
+
+        return pd.DataFrame.from_dict(self.formatted_rows(), orient="index").rename_axis("Method")
+
+    def _formatted_row(self, method: str) -> dict[str, str]:
+        figures = self.methods[method]
+        cells = {}
+        for name, heading in self.headings().items():
+            value, style = getattr(figures, name), ".1f" if name.endswith("_m") else ".1%"
+            cells[heading] = "" if value is None else format(value, style)
+        low, high = figures.intervals["accuracy"]
+        coverage = {"Coverage": f"{self.coverage[method]:.1%}"} if self.coverage else {}
+        interval = {"95% interval": f"{100 * low:.1f} to {100 * high:.1f}"}
+        return coverage | {"Accurate": cells.pop("Accurate")} | interval | cells
 
     def misses(self, min_accuracy: float | None, max_worse: float | None) -> list[str]:
         """The targets that the shipped pins miss, in words."""
@@ -206,13 +212,13 @@ class Report(BaseModel):
         return missed
 
 
-def figures_by_method(scored: pd.DataFrame, groups: pd.Series) -> dict[str, Figures]:
+def figures_by_method(scored: "pd.DataFrame", groups: "pd.Series") -> dict[str, Figures]:
     return {
         str(name): Figures.of(pins, groups) for name, pins in scored.groupby("method", sort=False)
     }
 
 
-def fair_sample(labels: pd.DataFrame) -> pd.Index:
+def fair_sample(labels: "pd.DataFrame") -> "pd.Index":
     """The venues that headline figures may count: those that nobody chose for a reason."""
     fair = labels.index[labels.picked.isin(["random", "imported"])]
     if fair.empty:

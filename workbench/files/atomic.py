@@ -7,22 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-from pyogrio.errors import DataLayerError, DataSourceError
-
 from workbench.errors import WorkbenchError
 
 DRAFT_PREFIX = ".writing-"
-"""How the name of a folder starts while `replacing` writes in it."""
-
-_DISK_ERRORS = (
-    OSError,
-    sqlite3.OperationalError,
-    duckdb.OperationalError,
-    duckdb.FatalException,
-    DataLayerError,
-    DataSourceError,
-)
+"""How the name of a folder starts while `atomic_write` writes in it."""
 
 
 @contextmanager
@@ -30,7 +18,7 @@ def explaining_disk_errors(path: Path) -> Iterator[None]:
     """Turn a full, missing or read-only disk into a message, whichever library met it."""
     try:
         yield
-    except _DISK_ERRORS as error:
+    except _disk_errors() as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise WorkbenchError(f"Could not use {path}: {cause}. Nothing was changed.") from error
 
@@ -53,3 +41,11 @@ def flush(path: Path) -> None:
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with file.open("r+b") as handle:
             os.fsync(handle.fileno())
+
+
+def _disk_errors() -> tuple[type[Exception], ...]:
+    import duckdb
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    of_databases = sqlite3.OperationalError, duckdb.OperationalError, duckdb.FatalException
+    return OSError, *of_databases, DataLayerError, DataSourceError

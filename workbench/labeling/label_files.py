@@ -29,9 +29,9 @@ from workbench.labeling.label import (
 )
 from workbench.labeling.label_state import LabelState, Picked, Revision
 from workbench.labeling.suggestions import block_around
-from workbench.storage import imports, venues
+from workbench.storage import imports, staging, venues
 from workbench.storage.basemap import BaseMap
-from workbench.storage.imports import Staged
+from workbench.storage.staging import Staged
 from workbench.storage.store import Store, now
 
 POINT_SQUARE_M = 6
@@ -60,7 +60,7 @@ def as_features(labels: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 def take_back(store: Store, import_id: int) -> None:
     """Undo a label import. Each venue that it touched gets back the label it had without it."""
-    with imports.changing_imports(store), store.write() as db:
+    with staging.changing_imports(store), store.write() as db:
         imports.mark_taken_back(db, import_id)
         revisions.update_states_of_import(db, import_id)
         venues.drop_unnamed(db)

@@ -132,13 +132,6 @@ def revised_since(db: sqlite3.Connection, revision_id: int) -> list[str]:
     return [venue_id for (venue_id,) in found]
 
 
-def current_revisions(store: Store) -> pd.Series:
-    """The id of each label that counts."""
-    return store.query(
-        "SELECT revision_id FROM label_states WHERE revision_id NOT NULL"
-    ).revision_id
-
-
 def update_states_of_import(db: sqlite3.Connection, import_id: int) -> None:
     """Bring the venues that an import labelled up to date, after it has been taken back."""
     affected = db.execute("SELECT venue_id FROM revisions WHERE import_id = ?", [import_id])

@@ -14,11 +14,13 @@ import pandas as pd
 from workbench.evaluation import splits
 from workbench.evaluation.rule import score
 from workbench.pins.batch import Batch, GroundTruth
+from workbench.pins.choices import Choices
 from workbench.pins.folds import FoldPlan, Folds, Round, plan_folds, validation_rounds
 from workbench.pins.methods import PinMethod, is_built_in, known_methods
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.model import SHIPPED, Choices, Model, Proposal, fit_method
+from workbench.pins.model import Model, Proposal, fit_method
 from workbench.pins.selection import SIMPLE, Validation, choose
+from workbench.settings import SHIPPED
 from workbench.workers import Progress, run_on_cores, subprogress
 
 _LABELS_TO_CHOOSE = 20

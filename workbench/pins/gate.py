@@ -4,16 +4,12 @@ One multinomial logistic regression, fitted on validation pins, gives the chance
 move can turn out. Every probability that is needed is a sum of those.
 """
 
-from typing import Self
-
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
-from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
 from workbench import geo
 from workbench.pins.batch import Batch
+from workbench.pins.choices import Gate
 
 _OUTCOMES = pd.DataFrame(
     [
@@ -46,48 +42,42 @@ def gate_evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, batch.venues.index).fillna(0.0)
 
 
-class Gate(BaseModel):
-    """Plain numbers, so that it outlives any version of scikit-learn."""
+def fit_gate(evidence: pd.DataFrame, scored: pd.DataFrame) -> Gate:
+    """Fit on the evidence for some moves, and on how they were `scored`."""
+    from sklearn.linear_model import LogisticRegression
 
-    features: list[str]
-    weights: list[list[float]]
-    intercepts: list[float]
+    was_accurate = scored.accurate ^ (scored.fixed | scored.broken)
+    change = scored.better.astype(int) - scored.worse.astype(int)
+    turned_out = pd.MultiIndex.from_arrays([was_accurate, scored.accurate, change])
+    outcome = pd.MultiIndex.from_frame(_OUTCOMES).get_indexer(turned_out)
 
-    @classmethod
-    def fit(cls, evidence: pd.DataFrame, scored: pd.DataFrame) -> Self:
-        """Fit on the evidence for some moves, and on how they were `scored`."""
-        was_accurate = scored.accurate ^ (scored.fixed | scored.broken)
-        change = scored.better.astype(int) - scored.worse.astype(int)
-        turned_out = pd.MultiIndex.from_arrays([was_accurate, scored.accurate, change])
-        outcome = pd.MultiIndex.from_frame(_OUTCOMES).get_indexer(turned_out)
+    mean, spread = evidence.mean().fillna(0), evidence.std().where(lambda s: s > 1e-6, np.inf)
+    # A fraction of an imagined case of every outcome: none is impossible for being unseen.
+    imagined = len(_OUTCOMES)
+    model = LogisticRegression(max_iter=1000).fit(
+        np.vstack([(evidence - mean) / spread, np.zeros((imagined, evidence.shape[1]))]),
+        np.append(outcome, np.arange(imagined)),
+        np.append(np.ones(len(outcome)), np.full(imagined, 0.25)),
+    )
+    weights = model.coef_ / spread.to_numpy()
+    intercepts = model.intercept_ - weights @ mean.to_numpy()
+    return Gate(features=list(evidence), weights=weights.tolist(), intercepts=intercepts.tolist())
 
-        mean, spread = evidence.mean().fillna(0), evidence.std().where(lambda s: s > 1e-6, np.inf)
-        # A fraction of an imagined case of every outcome: none is impossible for being unseen.
-        imagined = len(_OUTCOMES)
-        model = LogisticRegression(max_iter=1000).fit(
-            np.vstack([(evidence - mean) / spread, np.zeros((imagined, evidence.shape[1]))]),
-            np.append(outcome, np.arange(imagined)),
-            np.append(np.ones(len(outcome)), np.full(imagined, 0.25)),
-        )
-        weights = model.coef_ / spread.to_numpy()
-        intercepts = model.intercept_ - weights @ mean.to_numpy()
-        return cls(
-            features=list(evidence), weights=weights.tolist(), intercepts=intercepts.tolist()
-        )
 
-    def assess(self, evidence: pd.DataFrame) -> pd.DataFrame:
-        """The `confidence` in each pin and before pin, and the move's `margin`.
+def assess(gate: Gate, evidence: pd.DataFrame) -> pd.DataFrame:
+    """The `confidence` in each pin and before pin, and the move's `margin`.
 
-        The margin is the chance of better less the chance of worse. It is -1 where a move is
-        likelier to break a pin than to fix it.
-        """
-        logits = evidence[self.features].to_numpy() @ np.transpose(self.weights) + self.intercepts
-        chance = softmax(logits, axis=1)
-        before_confidence, confidence, margin = (chance @ _OUTCOMES.to_numpy(float)).round(4).T
-        margin = np.where(chance[:, _BROKEN] > chance[:, _FIXED], -1.0, margin)
-        columns = {
-            "confidence": confidence,
-            "before_confidence": before_confidence,
-            "margin": margin,
-        }
-        return pd.DataFrame(columns, evidence.index)
+    The margin is the chance of better less the chance of worse. It is -1 where a move is
+    likelier to break a pin than to fix it.
+    """
+    logits = evidence[gate.features].to_numpy() @ np.transpose(gate.weights) + gate.intercepts
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    chance = odds / odds.sum(axis=1, keepdims=True)
+    before_confidence, confidence, margin = (chance @ _OUTCOMES.to_numpy(float)).round(4).T
+    margin = np.where(chance[:, _BROKEN] > chance[:, _FIXED], -1.0, margin)
+    columns = {
+        "confidence": confidence,
+        "before_confidence": before_confidence,
+        "margin": margin,
+    }
+    return pd.DataFrame(columns, evidence.index)

@@ -6,28 +6,18 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from workbench.pins.batch import Batch
+from workbench.pins.choices import Choices, Gate
 from workbench.pins.few_people import FEW_USERS, is_withheld
-from workbench.pins.gate import Gate, gate_evidence
+from workbench.pins.gate import assess, gate_evidence
 from workbench.pins.location import LocationModel
 from workbench.pins.methods import PinMethod, known_methods
 from workbench.pins.methods.ranker import Ranker
-from workbench.settings import TrainSettings
-from workbench.storage.own_output import SHIPPED as SHIPPED
+from workbench.settings import SHIPPED, TrainSettings
 
 PROPOSED = "proposed"
 NO_CHECKINS = "no check-ins"
-
-
-class Choices(BaseModel):
-    """What was decided on validation."""
-
-    default: str
-    threshold: float
-    gates: dict[str, Gate | None]
-    """A method that rates its own pins has no gate."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +51,7 @@ class Proposal:
         ratings = ["confidence", "before_confidence", "margin"]
         if gate is None:
             return self.pins.assign(**dict.fromkeys(ratings, np.nan))
-        pins = self.pins.assign(**gate.assess(gate_evidence(self.batch, self.pins)))
+        pins = self.pins.assign(**assess(gate, gate_evidence(self.batch, self.pins)))
         pins.loc[self.batch.checkins.counts == 0, ratings] = np.nan
         return pins
 

@@ -6,8 +6,9 @@ import pandas as pd
 from workbench.pins.batch import Batch
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.model import PROPOSED, SHIPPED, Model
+from workbench.pins.model import PROPOSED, Model
 from workbench.pins.relocation import possibly_relocated, since_relocation
+from workbench.settings import SHIPPED
 from workbench.storage.catalogue_pins import MANY_VENUES
 
 _ROADWAY_M = 4

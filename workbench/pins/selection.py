@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from workbench.evaluation.intervals import difference_interval
+from workbench.pins.choices import Choices, Gate
 from workbench.pins.few_people import is_withheld
-from workbench.pins.gate import Gate, gate_evidence
+from workbench.pins.gate import fit_gate, gate_evidence
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.model import NO_CHECKINS, PROPOSED, Choices, Proposal
+from workbench.pins.model import NO_CHECKINS, PROPOSED, Proposal
 
 SIMPLE = "median"
 _THRESHOLDS = np.arange(20) / 20
@@ -32,7 +33,7 @@ class Validation:
             return None
         evidence = pd.concat(gate_evidence(p.batch, p.pins) for p in self.proposals)
         has_checkins = self.scored.reason != NO_CHECKINS
-        return Gate.fit(evidence[has_checkins], self.scored[has_checkins])
+        return fit_gate(evidence[has_checkins], self.scored[has_checkins])
 
     def trade_off(self) -> pd.DataFrame:
         """The shares of all venues that each threshold would move, make better, worse and so on."""

@@ -16,13 +16,13 @@ from workbench.labeling.revisions import current_labels
 from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.dbscan import cluster_labels
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.model import SHIPPED
 from workbench.pins.relocation import since_relocation
 from workbench.review.decisions import BY_HAND
 from workbench.review.moves import Moves, View, with_proposals
 from workbench.review.reasoning import Reasoning
 from workbench.review.seen import Seen
 from workbench.runs.batches import BatchLoader
+from workbench.settings import SHIPPED
 from workbench.storage import venues
 from workbench.storage.venue_pins import is_changed
 

@@ -12,10 +12,10 @@ from workbench import geo, palette
 from workbench.evaluation.explanations import metres, sentence
 from workbench.evaluation.report import Report
 from workbench.evaluation.slices import calibration, dimensions, slice_figures, within_distance
-from workbench.pins.model import SHIPPED
 from workbench.review.auditing import count_problems, summarise
 from workbench.review.moves import evaluation_moves
 from workbench.runs.run import Run
+from workbench.settings import SHIPPED
 from workbench.storage.basemap import BaseMap
 
 _MAPS_OF_EACH = 6

@@ -15,7 +15,6 @@ from workbench.pins.methods.best_cell import BestCell
 from workbench.pins.methods.forest import Forest
 from workbench.pins.methods.forest_cells import ForestCells
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.model import SHIPPED
 from workbench.review.decisions import BY_HAND, ON_PINS
 from workbench.review.sampling import draw_sample
 from workbench.review.shipping import Shipping, WorkspaceState
@@ -23,6 +22,7 @@ from workbench.runs.batches import BatchLoader
 from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.run import Run
 from workbench.runs.venue_stats import venue_stats
+from workbench.settings import SHIPPED
 from workbench.storage.store import Store
 from workbench.storage.venue_pins import is_changed
 from workbench.workers import no_step_progress, run_on_cores

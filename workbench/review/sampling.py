@@ -5,7 +5,8 @@ from typing import Self
 
 import pandas as pd
 
-from workbench.evaluation.intervals import Interval, share_interval
+from workbench.evaluation.comparison import Interval
+from workbench.evaluation.intervals import share_interval
 from workbench.review import decisions
 from workbench.storage.store import Store
 

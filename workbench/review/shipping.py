@@ -12,10 +12,10 @@ from workbench import geo
 from workbench.errors import WorkbenchError
 from workbench.labeling import revisions
 from workbench.pins.holding import HoldRule
-from workbench.pins.model import SHIPPED
 from workbench.review import decisions, duplicates
 from workbench.review.precedence import Inputs, pins_that_ship
 from workbench.runs.model_in_use import ModelInUse
+from workbench.settings import SHIPPED
 from workbench.storage import imports, own_output, releases
 from workbench.storage.basemap import BaseMap
 from workbench.storage.store import Store

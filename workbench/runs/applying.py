@@ -18,7 +18,6 @@ import pandas as pd
 
 from workbench import geo
 from workbench.errors import WorkbenchError
-from workbench.files import duck
 from workbench.files.atomic import atomic_write
 from workbench.files.reading.options import Kind
 from workbench.pins.methods.ranker import Ranker
@@ -28,7 +27,7 @@ from workbench.runs.feature_version import feature_version
 from workbench.runs.fitted_methods import StoredMethod
 from workbench.runs.model_in_use import ModelInUse, PlainMethods
 from workbench.runs.venue_stats import venue_stats
-from workbench.storage import imports, releases, venues
+from workbench.storage import holdings, imports, releases, venues
 from workbench.storage.checkin_files import partitions
 from workbench.storage.store import Store
 from workbench.storage.venue_pins import live_pins
@@ -61,7 +60,7 @@ def apply_model(
 ) -> Path:
     """Compute and store a method's pins, unless they are stored, and return their folder."""
     name = Ranker.name if method == AUDIT else model.resolve(method)
-    if not venues.count(store):
+    if not holdings.count_venues(store):
         raise WorkbenchError("The workspace has no venues yet. Import venues or check-ins first.")
     with executor_for(scheduler) as execute, store.exclusive("apply"):
         folder = _cache_folder(store, model, method)
@@ -124,21 +123,15 @@ def _carry_over(folder: Path, loader: BatchLoader, all_venues: pd.DataFrame) -> 
     for finished in folder.parent.glob(f"{folder.name.partition('-')[0]}-*/{_FINISHED}"):
         then = json.loads(finished.read_bytes())
         if now[: len(then)] == then:
-            visited = _venues_in(loader.checkins.files[len(then) - 1 :])
+            visited = all_venues.index[
+                all_venues.key.isin(loader.checkins.keys_after(len(then) - 1))
+            ]
             pins = pd.read_parquet(finished.parent)
             pins = pins[pins.index.isin(all_venues.index.difference(visited))]
             with atomic_write(folder / "carried-over.parquet") as draft:
                 pins.to_parquet(draft)
             return all_venues.drop(pins.index)
     return all_venues
-
-
-def _venues_in(files: list[Path]) -> list[str]:
-    if not files:
-        return []
-    with duck.cursor() as cursor:
-        found = cursor.sql(f"SELECT DISTINCT venue_id FROM {duck.parquet(files)}")
-        return [venue_id for (venue_id,) in found.fetchall()]
 
 
 def _checkins_record(loader: BatchLoader) -> list[bool | str]:
@@ -156,7 +149,7 @@ def _cache_folder(store: Store, model: ModelInUse, method: str) -> Path:
     """Its name is a digest of all that the pins depend on but the check-ins, and then of those."""
     kinds = [kind for kind in get_args(Kind) if kind != "labels"]
     folders = {kind: imports.live_imports(store, kind).folder.tolist() for kind in kinds}
-    checkins = folders.pop("checkins"), venues.count(store)
+    checkins = folders.pop("checkins"), holdings.count_venues(store)
     release = releases.latest(store) if method == AUDIT else None
     digests = (
         hashlib.sha256(str(depends_on).encode()).hexdigest()[:16]

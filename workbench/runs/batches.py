@@ -10,7 +10,6 @@ from workbench.errors import WorkbenchError
 from workbench.labeling.revisions import current_labels
 from workbench.pins.batch import Batch, GroundTruth
 from workbench.settings import TrainSettings
-from workbench.storage import imports
 from workbench.storage.basemap import BaseMap
 from workbench.storage.catalogue_pins import CataloguePins
 from workbench.storage.checkin_files import CheckInFiles
@@ -37,8 +36,7 @@ class BatchLoader:
 
         Only the ranker needs the neighbours, which take a pass over all venues the first time.
         """
-        files = imports.stored_files(store, "checkins")
-        checkins = CheckInFiles(files, settings.since, settings.until)
+        checkins = CheckInFiles.of(store, settings.since, settings.until)
         catalogue = CataloguePins.of(store) if with_neighbours else CataloguePins()
         basemap, provider_pins = BaseMap.of(store), ProviderPins.of(store)
         return cls(checkins, basemap, settings, checkins.has_user_ids(), provider_pins, catalogue)
@@ -51,7 +49,7 @@ class BatchLoader:
 
         return replace(
             self,
-            checkins=replace(self.checkins, files=kept(self.checkins.files)),
+            checkins=self.checkins.only_from(folders),
             basemap=BaseMap(**{name: kept(files) for name, files in vars(self.basemap).items()}),
             provider_pins=ProviderPins(kept(self.provider_pins.files)),
         )

@@ -8,11 +8,11 @@ from typing import Self
 from workbench.errors import WorkbenchError
 from workbench.pins.location import LocationModel
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.model import SHIPPED, Model
+from workbench.pins.model import Model
 from workbench.runs import fitted_methods, registry
 from workbench.runs.fitted_methods import StoredMethod
 from workbench.runs.run import Run, list_runs
-from workbench.settings import TrainSettings
+from workbench.settings import SHIPPED, TrainSettings
 from workbench.storage.store import Store
 
 BUILT_IN = "built-in"

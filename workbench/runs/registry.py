@@ -3,13 +3,11 @@
 import hashlib
 import json
 import sqlite3
-
-import pandas as pd
+from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.labeling.revisions import current_revisions
 from workbench.runs.run import Run, find_run, list_runs
-from workbench.storage import venues
+from workbench.storage import holdings, imports
 from workbench.storage.store import Store, now
 
 _IMPORTED_MODEL = "imported model"
@@ -87,14 +85,15 @@ def set_note(store: Store, run: Run, note: str) -> None:
         db.execute("INSERT OR REPLACE INTO run_notes (run, note) VALUES (?, ?)", [run.id, note])
 
 
-def run_table(store: Store) -> pd.DataFrame:
+def run_rows(store: Store) -> list[dict[str, Any]]:
     """A row per run, the newest first."""
     with store.read() as db:
         notes, in_use = dict(db.execute("SELECT run, note FROM run_notes")), _in_use(store, db)
     in_use = None if uses_imported_model(store) else in_use
     current = fingerprints(store)
-    rows = {
-        run.id: {
+    return [
+        {
+            "run": run.id,
             "in_use": run.id == in_use,
             "at": run.record.at,
             "author": run.record.author,
@@ -108,20 +107,19 @@ def run_table(store: Store) -> pd.DataFrame:
             "note": notes.get(run.id, ""),
         }
         for run in reversed(list_runs(store))
-    }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("run")
+    ]
 
 
 def fingerprints(store: Store) -> dict[str, str]:
     """Digests that change whenever the check-ins or the labels do."""
     return {
-        "check-ins": venues.snapshot(store, []).checkin_files.fingerprint,
-        "labels": labels_fingerprint(current_revisions(store)),
+        "check-ins": imports.fingerprint(imports.stored_files(store, "checkins")),
+        "labels": labels_fingerprint(holdings.current_revisions(store)),
     }
 
 
-def labels_fingerprint(revision_ids: pd.Series) -> str:
-    return hashlib.sha256(str(sorted(revision_ids.tolist())).encode()).hexdigest()
+def labels_fingerprint(revision_ids: list[int]) -> str:
+    return hashlib.sha256(str(sorted(revision_ids)).encode()).hexdigest()
 
 
 def changed_since(run: Run, current: dict[str, str]) -> list[str]:

@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import geopandas as gpd
-import pandas as pd
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from workbench.errors import WorkbenchError
 from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.report import Report, fair_sample
-from workbench.pins.model import SHIPPED, Choices
-from workbench.settings import TrainSettings
+from workbench.pins.choices import Choices
+from workbench.settings import SHIPPED, TrainSettings
 from workbench.storage.store import Store
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+    import pandas as pd
 
 RECORD_FILE = "run.json"
 LABELS_FILE = "labels.parquet"
@@ -78,21 +81,23 @@ class Run:
             )
         return name
 
-    def examples(self, method: str) -> pd.DataFrame:
+    def examples(self, method: str) -> "pd.DataFrame":
         """The table that a method learned from, indexed by venue id."""
-        return pd.read_parquet(self.folder / METHODS_FOLDER / f"{method}.parquet")
+        return self._table(f"{METHODS_FOLDER}/{method}.parquet")
 
     @cached_property
-    def labels(self) -> gpd.GeoDataFrame:
+    def labels(self) -> "gpd.GeoDataFrame":
         """As they were, each with its `revision`, `group` and `split`, and its venue's columns."""
+        import geopandas as gpd
+
         return gpd.read_parquet(self.folder / LABELS_FILE)
 
     @cached_property
-    def scored(self) -> pd.DataFrame:
+    def scored(self) -> "pd.DataFrame":
         """A row per held-out venue and method, with the pin and its verdict."""
-        return pd.read_parquet(self.folder / SCORED_FILE)
+        return self._table(SCORED_FILE)
 
-    def held_out(self, method: str, *, fair_only: bool = True) -> pd.DataFrame:
+    def held_out(self, method: str, *, fair_only: bool = True) -> "pd.DataFrame":
         """One method's rows of `scored`: by default, those that the report counts."""
         if method not in self.record.report.methods:
             methods = ", ".join(self.record.report.methods)
@@ -100,12 +105,17 @@ class Run:
         pins = self.scored[self.scored.method == method].sort_index()
         return pins.loc[fair_sample(self.labels.loc[pins.index])] if fair_only else pins
 
-    def before_pins(self) -> pd.DataFrame:
+    def before_pins(self) -> "pd.DataFrame":
         """The labelled venues' `before_lat` and `before_lon`, and imported `lat` and `lon`.
 
         A run of workspace format 1 has only the before pins.
         """
-        return pd.read_parquet(self.folder / BEFORE_FILE).reindex(self.labels.index)
+        return self._table(BEFORE_FILE).reindex(self.labels.index)
+
+    def _table(self, file: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.read_parquet(self.folder / file)
 
 
 def list_runs(store: Store) -> list[Run]:

@@ -16,13 +16,12 @@ from workbench.evaluation.report import DistanceFigures, Report, fair_sample, fi
 from workbench.evaluation.rule import score
 from workbench.files.atomic import atomic_write
 from workbench.labeling import queue
-from workbench.labeling.revisions import current_labels, current_revisions, labels_without_block
+from workbench.labeling.revisions import current_labels, labels_without_block
 from workbench.pins import cross_validation
 from workbench.pins.batch import Batch, GroundTruth
 from workbench.pins.cross_validation import Trained
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.holding import HoldRule
-from workbench.pins.model import SHIPPED
 from workbench.pins.placing import model_pins
 from workbench.pins.selection import SIMPLE
 from workbench.runs import run as run_files
@@ -33,14 +32,12 @@ from workbench.runs.registry import labels_fingerprint
 from workbench.runs.run import Run, RunRecord, list_runs
 from workbench.runs.stored_splits import store_splits, stored_splits
 from workbench.runs.venue_stats import venue_stats
-from workbench.settings import TrainSettings
+from workbench.settings import SHIPPED, TrainSettings
 from workbench.storage import imports, venues
 from workbench.storage.checkin_imports import NOTHING_TO_CLUSTER, has_nothing_to_cluster
+from workbench.storage.holdings import current_revisions, data_caveats
 from workbench.storage.store import Store, now
 from workbench.workers import Progress, run_on_cores, subprogress
-
-SIMULATED = "simulated"
-"""The name of the fact that marks a demo workspace. Its value is the note for its reports."""
 
 FEW_LABELS = 2000
 """With fewer labels than this, the test split is too small, and five folds are the default."""
@@ -99,7 +96,7 @@ def train_run(
         author=author,
         settings=settings,
         checkins_fingerprint=loader.checkins.fingerprint,
-        labels_fingerprint=labels_fingerprint(labels.revision),
+        labels_fingerprint=labels_fingerprint(labels.revision.tolist()),
         last_import=last_import,
         feature_version=feature_version(),
         scikit_learn=sklearn.__version__,
@@ -147,11 +144,6 @@ def with_default_folds(store: Store, settings: TrainSettings) -> TrainSettings:
     if settings.folds is None and len(current_revisions(store)) < FEW_LABELS:
         return settings.model_copy(update={"folds": 5})
     return settings
-
-
-def data_caveats(store: Store) -> list[str]:
-    """What must be said wherever this workspace's figures appear."""
-    return list(filter(None, [store.fact(SIMULATED)]))
 
 
 def _check_data(batch: Batch) -> None:

@@ -11,7 +11,8 @@ from uuid import uuid4
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import DRAFT_PREFIX, atomic_write, explaining_disk_errors, flush
-from workbench.storage.imports import changing_imports, whole_log
+from workbench.storage.imports import whole_log
+from workbench.storage.staging import changing_imports
 from workbench.storage.store import Store
 
 _FILE_WRITING_JOBS = (

@@ -12,8 +12,9 @@ from workbench.files import duck
 from workbench.files.reading.rows import Rows
 from workbench.files.reading.shapes import read_shapes
 from workbench.storage.basemap import ADDRESS_COLUMNS, BOUNDS, BUILDING_COLUMNS, STREET_COLUMNS
-from workbench.storage.imports import ROWS_FILE, Staged
+from workbench.storage.imports import ROWS_FILE
 from workbench.storage.road_classes import StreetClassifier
+from workbench.storage.staging import Staged
 
 
 def stage_streets(rows: Rows, folder: Path) -> Staged:

@@ -1,11 +1,11 @@
 """Reading stored check-ins: some venues' at a time, or all in partitions."""
 
-import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,8 @@ from workbench.arrays import Floats, Ints
 from workbench.checkins import CheckIns, concatenated_ranges
 from workbench.files import duck
 from workbench.jit import kernel
-from workbench.storage import ids
+from workbench.storage import ids, imports
+from workbench.storage.store import Store
 
 _PARTITION_CHECKINS = 400_000
 _VENUE_WEIGHT = 25  # a venue's own working arrays weigh about as much as this many check-ins
@@ -36,13 +37,30 @@ class CheckInFiles:
     """Where check-ins are stored, and which days of them are wanted. Small enough to send."""
 
     files: list[Path]
+    """Each import's file, oldest first. The name of its folder identifies its rows for ever."""
     since: date | None = None
     until: date | None = None
 
+    @classmethod
+    def of(cls, store: Store, since: date | None = None, until: date | None = None) -> Self:
+        return cls(imports.stored_files(store, "checkins"), since, until)
+
     @property
     def fingerprint(self) -> str:
-        """Changes whenever the stored check-ins do, because a stored file never does."""
-        return hashlib.sha256(" ".join(f.parent.name for f in self.files).encode()).hexdigest()
+        """Changes whenever the stored check-ins do."""
+        return imports.fingerprint(self.files)
+
+    def only_from(self, folders: set[Path]) -> Self:
+        """The same, with just the check-ins of the imports that have these folders."""
+        return replace(self, files=[file for file in self.files if file.parent in folders])
+
+    def keys_after(self, count: int) -> Ints:
+        """The keys of the venues that got check-ins from any import but the first `count`."""
+        if not self.files[count:]:
+            return np.empty(0, np.int64)
+        with duck.cursor() as cursor:
+            found = cursor.sql(f"SELECT DISTINCT key FROM {duck.parquet(self.files[count:])}")
+            return np.asarray(found.fetchnumpy()["key"], np.int64)
 
     def has_user_ids(self) -> bool:
         """Whether any stored check-in names a person. Placeholders such as `NULL` do not."""

@@ -19,11 +19,12 @@ from workbench.files.atomic import flush
 from workbench.files.reading.positions import refuse_if_swapped
 from workbench.files.reading.rows import PARSED, Rows
 from workbench.files.reading.table import UnreadableError
-from workbench.storage import forgotten_users, ids, imports, uploads, venues
+from workbench.storage import forgotten_users, ids, imports, staging, uploads, venues
 from workbench.storage.checkin_files import CHECKIN_COLUMNS
 from workbench.storage.checkin_matching import Matches, StoredImport, find_duplicates
-from workbench.storage.imports import REJECTED_FILE, ROWS_FILE, Staged
+from workbench.storage.imports import REJECTED_FILE, ROWS_FILE
 from workbench.storage.shared_user_ids import mark_shared_id
+from workbench.storage.staging import Staged
 from workbench.storage.store import Store
 from workbench.workers import no_step_progress, subprogress
 
@@ -145,14 +146,14 @@ class CheckInWriter:
 
 def take_back(store: Store, import_id: int) -> None:
     """Undo an import. Rows that later imports set aside as its duplicates count again."""
-    with imports.changing_imports(store) as (work, _):
+    with staging.changing_imports(store) as (work, _):
         log = imports.live_imports(store, "checkins")
         writer = CheckInWriter(store, work, earlier=[])
         folders, rewritten = [], []
         for entry in log[log.id != import_id].itertuples():
             folder = entry.path
             if entry.id > import_id and entry.known:
-                folder = imports.new_folder(store)
+                folder = staging.new_folder(store)
                 added, known = writer.match_again(entry.path, folder)
                 _finish_copy(entry.path, folder)
                 rewritten.append((folder.name, added, known, entry.id))
@@ -179,7 +180,7 @@ def forget_user(
     If the user has check-ins, `on_found` is called with the ids of their venues. That happens
     before anything is deleted, and while the import lock is held.
     """
-    with imports.changing_imports(store) as (work, _):
+    with staging.changing_imports(store) as (work, _):
         if (digest := forgotten_users.digest_of(user_id)) is None:
             return 0
         log = imports.live_imports(store, "checkins")
@@ -194,7 +195,7 @@ def forget_user(
             if removed := forgotten_users.remove_rejected(work, folder / REJECTED_FILE, digest):
                 rejected_counts.append((removed, entry.id))
             if work.sql(f"FROM {_all_rows([folder])} WHERE {is_theirs} LIMIT 1").fetchall():
-                folder = imports.new_folder(store)
+                folder = staging.new_folder(store)
                 added, known = _copy_rows(work, entry.path, folder, f"NOT {is_theirs}")
                 rewritten.append((folder.name, added, known, entry.id))
                 deleted += entry.added - added

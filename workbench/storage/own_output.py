@@ -13,11 +13,11 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.files.atomic import atomic_write
+from workbench.settings import SHIPPED
 from workbench.storage import releases
 from workbench.storage.store import Store
 from workbench.storage.venue_pins import PIN, SAME_PIN_M, is_same_pin, pin_distance_m
 
-SHIPPED = "shipped"
 _ENOUGH_TO_TELL = 20
 _NEARLY_ALL = 0.8
 

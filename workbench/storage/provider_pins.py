@@ -14,8 +14,9 @@ from workbench.files.reading.rows import Rows
 from workbench.files.reading.table import UnreadableError
 from workbench.files.reading.wording import option
 from workbench.storage import imports, own_output, venues
-from workbench.storage.imports import ROWS_FILE, Staged
+from workbench.storage.imports import ROWS_FILE
 from workbench.storage.own_output import Output
+from workbench.storage.staging import Staged
 from workbench.storage.store import Store
 from workbench.storage.venue_imports import without_contradictions
 from workbench.storage.venue_pins import is_same_pin

@@ -12,15 +12,17 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from filelock import FileLock
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write, explaining_disk_errors
 from workbench.storage.migrations import FORMAT_VERSION, MIGRATIONS
 from workbench.storage.private_copy import log_of, private_copy
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 IMPORT_FOLDERS = f"imports/{'[0-9a-f]' * 32}"
 """A glob pattern for the folders that imports are stored in."""
@@ -115,8 +117,10 @@ class Store:
 
     def query(
         self, sql: str, parameters: Sequence[Any] = (), types: Mapping[str, str] | None = None
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """With the columns' `types`, a long result is never held as Python objects all at once."""
+        import pandas as pd
+
         with self.read() as db:
             db.row_factory = None
             read = partial(pd.read_sql_query, sql, db, params=parameters)

@@ -11,10 +11,11 @@ from workbench.files import duck
 from workbench.files.reading import positions
 from workbench.files.reading.rows import Rows
 from workbench.files.reading.table import UnreadableError
-from workbench.storage import imports, own_output, venues
+from workbench.storage import imports, own_output, staging, venues
 from workbench.storage.closures import with_closures
-from workbench.storage.imports import ROWS_FILE, Staged
+from workbench.storage.imports import ROWS_FILE
 from workbench.storage.own_output import Output
+from workbench.storage.staging import Staged
 from workbench.storage.store import Store
 from workbench.storage.venue_pins import EXPORT_COLUMNS
 from workbench.storage.venues import ATTRIBUTES, ROWS_TO_JUDGE_KIND
@@ -51,7 +52,7 @@ def stage(store: Store, placed_pins: pd.DataFrame, rows: Rows, folder: Path) -> 
 
 def take_back(store: Store, import_id: int) -> None:
     """Undo one venue file by merging the others again."""
-    with imports.changing_imports(store):
+    with staging.changing_imports(store):
         log = imports.live_imports(store, "venues")
         others = log[log.id != import_id]
         with store.write() as db:

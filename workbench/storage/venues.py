@@ -13,7 +13,6 @@ import pandas as pd
 from workbench.arrays import Floats
 from workbench.checkins import CheckIns
 from workbench.geo import Bounds
-from workbench.storage import imports
 from workbench.storage.checkin_files import CheckInFiles
 from workbench.storage.store import Store, sql_one_of
 
@@ -43,7 +42,7 @@ class Snapshot:
 def snapshot(store: Store, venue_ids: Iterable[str] | None = None) -> Snapshot:
     """The named venues that exist, or all venues."""
     # Files first: an import that lands in between then adds venues without rows, not the reverse.
-    checkin_files = CheckInFiles(imports.stored_files(store, "checkins"))
+    checkin_files = CheckInFiles.of(store)
     is_wanted, parameters = sql_one_of("venue_id", venue_ids)
     venues = store.query(f"SELECT {_SELECT} FROM venues WHERE {is_wanted}", parameters, _TYPES)
     return Snapshot(venues.set_index("venue_id").sort_index(), checkin_files)
@@ -197,10 +196,6 @@ def with_checkins_in(store: Store, bounds: Bounds) -> list[str]:
 def count_by(store: Store, by: Literal["category", "country"]) -> pd.Series:
     counts = store.query(f"SELECT {by} AS value, count(*) AS venues FROM venues GROUP BY 1")
     return counts.venues.groupby(counts.value.fillna("unknown")).sum()
-
-
-def count(store: Store) -> int:
-    return int(store.query("SELECT count(*) AS venues FROM venues").venues[0])
 
 
 def _merge(db: sqlite3.Connection, import_id: int, rows: pd.DataFrame, is_own: pd.Series) -> None:

@@ -5,14 +5,14 @@ from pathlib import Path
 import streamlit as st
 
 from workbench.pins.holding import HoldRule
-from workbench.pins.model import SHIPPED
 from workbench.review.moves import Moves, View
 from workbench.review.shipping import Shipping
 from workbench.review.worklist import Claims
 from workbench.runs.applying import cached_pins
 from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.registry import fingerprints
-from workbench.storage import venues
+from workbench.settings import SHIPPED
+from workbench.storage import holdings
 from workbench.storage.store import Store
 from workbench.ui.background_jobs import BackgroundJob
 from workbench.ui.job_panel import show_job
@@ -22,7 +22,7 @@ from workbench.workspace import Workspace
 def current_moves(workspace: Workspace, title: str) -> Moves | None:
     """The moves of the model in use. Without venues, the page gets its title and the next step."""
     store = workspace.store
-    if not venues.count(store):
+    if not holdings.count_venues(store):
         st.title(title)
         st.write("There are no venues yet. Import venues or check-ins on the Data page.")
         return None

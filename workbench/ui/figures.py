@@ -4,7 +4,7 @@ import streamlit as st
 
 from workbench.errors import WorkbenchError
 from workbench.evaluation.report import Report
-from workbench.pins.model import SHIPPED
+from workbench.settings import SHIPPED
 from workbench.ui import text
 from workbench.workspace import Workspace
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from workbench.errors import WorkbenchError
-from workbench.labeling.revisions import current_revisions
 from workbench.people import Role
 from workbench.runs import registry
 from workbench.runs.applying import AUDIT, cached_pins
 from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.run import list_runs
-from workbench.storage import imports, releases, venues
+from workbench.storage import holdings, imports, releases
+from workbench.storage.holdings import current_revisions
 from workbench.storage.releases import Release
 from workbench.storage.store import Store
 from workbench.workspace import Workspace
@@ -78,7 +78,7 @@ TRAIN = NextStep(
 def next_step(workspace: Workspace) -> NextStep:
     """The workspace's next step. An annotator's is to label, once there are venues."""
     store = workspace.store
-    if not venues.count(store):
+    if not holdings.count_venues(store):
         return IMPORT_VENUES
     if workspace.person.role < Role.REVIEWER:
         return LABEL

@@ -13,7 +13,7 @@ from workbench.review import auditing
 from workbench.runs.applying import AUDIT, cached_pins
 from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.registry import fingerprints
-from workbench.storage import venues
+from workbench.storage import holdings
 from workbench.ui import text
 from workbench.ui.audit_map import show_audit_map
 from workbench.ui.background_jobs import BackgroundJob
@@ -38,7 +38,7 @@ def show(workspace: Workspace) -> None:
     heading = st.container(horizontal=True, vertical_alignment="center")
     heading.title("Audit")
     store = workspace.store
-    if not venues.count(store):
+    if not holdings.count_venues(store):
         st.write("There are no venues to audit yet. Import venues or check-ins on the Data page.")
         return
     model = ModelInUse.of(store, workspace.settings.for_training())

@@ -13,9 +13,9 @@ from workbench.evaluation import slices
 from workbench.evaluation.report import Report
 from workbench.labeling.revisions import labels_without_block
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.model import SHIPPED
 from workbench.runs import analysis
 from workbench.runs.run import Run, list_runs
+from workbench.settings import SHIPPED
 from workbench.storage.provider_pins import ProviderPins
 from workbench.ui import charts, text
 from workbench.ui.downloads import download_file
@@ -103,7 +103,7 @@ def _methods_of(run: Run) -> list[str]:
 
 
 def _show_figures(report: Report, names: list[str], title: str) -> None:
-    table = report.formatted_table().loc[names].fillna("")
+    table = report.formatted_table().loc[names]
     st.table(table.rename(index=text.escape).rename_axis(title), border="horizontal")
 
 
