@@ -5,7 +5,6 @@ transaction lists it in the log. Folders that the log does not list, whether fro
 or a take-back, are deleted. So readers never wait, and never see half an import.
 """
 
-import hashlib
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +23,7 @@ from workbench.files.reading.rows import Rows, parse_rows
 from workbench.files.reading.table import UnreadableError
 from workbench.files.reading.wording import column_option
 from workbench.storage import imports
+from workbench.storage.import_digests import identify
 from workbench.storage.imports import REJECTED_FILE, Imported
 from workbench.storage.store import IMPORT_FOLDERS, Store
 from workbench.workers import Progress
@@ -32,7 +32,6 @@ _INVENTORY = "import-folders.txt"
 """The folders that the log listed when the last change ended. It is absent during a change."""
 _READ_AGAIN = ("venues", "labels", "pins")
 """The same file of these kinds can bring news a second time, if the workspace has changed."""
-_SHAPEFILE_PARTS = (".cpg", ".dbf", ".prj", ".shx")
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def import_files(
         for n, path in enumerate(paths):
             with explaining_read_errors(path, options):
                 table = open_table(path, kind, options, scratch)
-                digest = _identify(path, kind, options, seen)
+                digest = identify(path, kind, options, seen)
                 outcomes.append(Imported(kind, path.name))
                 if digest in seen and kind not in _READ_AGAIN:
                     continue
@@ -140,25 +139,6 @@ def _delete_unlisted_folders(store: Store) -> None:
 
 def _progress_in_file(progress: Progress, n: int, files: int, done: float, step: str) -> None:
     progress((n + done) / files, step)
-
-
-def _identify(path: Path, kind: Kind, options: ReadOptions, logged: set[str]) -> str:
-    """The digest that a file is logged under. A Shapefile's covers all of its parts."""
-    provider = (options.source or "").strip().casefold() if kind == "pins" else ""
-    digest = _digest(path, repr(options.layer) + provider)
-    # Release 0.1.0 logged a Shapefile under the digest of its .shp alone.
-    if path.suffix.lower() != ".shp" or digest in logged:
-        return digest
-    for ending in _SHAPEFILE_PARTS:
-        spellings = path.with_suffix(ending), path.with_suffix(ending.upper())
-        if part := next(filter(Path.is_file, spellings), None):
-            digest = _digest(part, digest + ending)
-    return digest
-
-
-def _digest(path: Path, prefix: str) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.sha256(prefix.encode())).hexdigest()
 
 
 def _refuse_if_all_bad(rows: Rows) -> None:
