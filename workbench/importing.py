@@ -1,15 +1,18 @@
-"""Which code stores each kind of data, and which takes it back."""
+"""Which code stores each kind of data, and which takes it back.
+
+The code for labels and decisions needs geopandas, so it is imported only for the kinds that use it.
+"""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
+import pandas as pd
+
 from workbench.errors import WorkbenchError
 from workbench.files.duck import Duck
 from workbench.files.reading.options import Kind, ReadOptions
-from workbench.labeling import label_files
-from workbench.review import decisions
 from workbench.storage import (
     basemap_imports,
     checkin_imports,
@@ -36,7 +39,11 @@ def import_files(
     if kind not in get_args(Kind):
         raise WorkbenchError(f"Cannot import {kind!r}. Use {', '.join(get_args(Kind))}.")
     source = provider_pins.require_source(options.source) if kind == "pins" else ""
-    placed_pins = partial(decisions.read, store, decisions.BY_HAND, undone_too=True)
+
+    def placed_pins() -> pd.DataFrame:
+        from workbench.review import decisions
+
+        return decisions.read(store, decisions.BY_HAND, undone_too=True)
 
     def make_stage(work: Duck) -> Stage:
         match kind:
@@ -45,7 +52,9 @@ def import_files(
             case "venues":
                 return partial(venue_imports.stage, store, placed_pins())
             case "labels":
-                return label_files.LabelReader(store, options, author, options.targeted).stage
+                from workbench.labeling.label_files import LabelReader
+
+                return LabelReader(store, options, author, options.targeted).stage
             case "pins":
                 return provider_pins.ProviderPinWriter(store, source, placed_pins()).stage
             case "streets":
@@ -60,6 +69,8 @@ def import_files(
 
 def take_back(store: Store, import_id: int) -> None:
     """Leave the workspace as if an import had never happened."""
+    from workbench.labeling import label_files
+
     undo: dict[str, Callable[[Store, int], None]] = {
         "checkins": checkin_imports.take_back,
         "venues": venue_imports.take_back,

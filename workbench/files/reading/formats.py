@@ -1,4 +1,7 @@
-"""Opening a file of any supported format, by its extension."""
+"""Opening a file of any supported format, by its extension.
+
+A reader that needs a large library is imported only when a file of its format is opened.
+"""
 
 import csv
 import gzip
@@ -14,26 +17,24 @@ from xml.etree.ElementTree import ParseError
 
 import duckdb
 import pyarrow as pa
-from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import ProjError
 
 from workbench.errors import WorkbenchError
 from workbench.files import duck
-from workbench.files.reading import osm
 from workbench.files.reading.archives import gunzip, unzip
 from workbench.files.reading.delimited import open_delimited
 from workbench.files.reading.json_lines import open_json_lines
-from workbench.files.reading.layers import DRIVERS, open_layers
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.parquet import open_parquet
 from workbench.files.reading.table import Table, UnreadableError
 from workbench.files.reading.wording import option
-from workbench.files.reading.workbooks import open_workbook
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".tab")
 _PARQUET = (".parquet", ".geoparquet", ".pq")
 _JSON_LINES = (".jsonl", ".ndjson")
-_UNPACKED = (*_DELIMITED, *_PARQUET, *_JSON_LINES, ".xlsx", *DRIVERS, *osm.EXTENSIONS)
+_LAYERS = (".geojson", ".json", ".gpkg", ".shp", ".kml")
+_OSM = (".pbf", ".osm")
+_UNPACKED = (*_DELIMITED, *_PARQUET, *_JSON_LINES, ".xlsx", *_LAYERS, *_OSM)
 EXTENSIONS = (*_UNPACKED, ".gz", ".zip", ".kmz")
 _GEOJSON = re.compile(rb'"type"\s*:\s*"(Feature|(Multi)?Polygon)')
 
@@ -43,8 +44,6 @@ _DAMAGED_FILE_ERRORS = (
     gzip.BadGzipFile,
     zlib.error,
     EOFError,
-    DataSourceError,
-    DataLayerError,
     duckdb.InvalidInputException,
     csv.Error,
     json.JSONDecodeError,
@@ -71,10 +70,7 @@ def explaining_read_errors(path: Path, options: ReadOptions) -> Iterator[None]:
     except ProjError as error:
         raise WorkbenchError(f"{path.name}: unknown coordinate system: {error}") from error
     except _DAMAGED_FILE_ERRORS as error:
-        cause = str(error).splitlines()[0][:200]
-        raise WorkbenchError(
-            f"{path.name}: it is damaged, or not what its extension says ({cause})."
-        ) from error
+        raise WorkbenchError(f"{path.name}: {_damaged(error)}") from error
 
 
 @contextmanager
@@ -110,15 +106,36 @@ def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> T
         return open_delimited(path, kind, options)
     if extension in _PARQUET:
         return open_parquet(path, kind, options)
-    if extension in osm.EXTENSIONS or (extension == ".json" and osm.is_overpass_json(_start(path))):
-        return osm.open_osm(path, kind)
-    if extension in _JSON_LINES or (extension == ".json" and not _GEOJSON.search(_start(path))):
+    if extension in _JSON_LINES:
         return open_json_lines(path, kind, options, Path(mkdtemp(dir=scratch)))
     if extension == ".xlsx":
+        from workbench.files.reading.workbooks import open_workbook
+
         return open_workbook(path, kind, options, Path(mkdtemp(dir=scratch)))
-    if extension in DRIVERS:
-        return open_layers(path, kind, options)
+    if extension in (*_LAYERS, *_OSM):
+        return _open_geographic(path, kind, options, scratch)
     raise UnreadableError(f"unknown format. These can be read: {', '.join(EXTENSIONS)}.")
+
+
+def _open_geographic(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> Table:
+    """Open a file through GDAL, unless it is a `.json` file that holds a plain list of rows."""
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    from workbench.files.reading import layers, osm
+
+    extension = path.suffix.lower()
+    try:
+        if extension in _OSM or (extension == ".json" and osm.is_overpass_json(_start(path))):
+            return osm.open_osm(path, kind)
+        if extension == ".json" and not _GEOJSON.search(_start(path)):
+            return open_json_lines(path, kind, options, Path(mkdtemp(dir=scratch)))
+        return layers.open_layers(path, kind, options)
+    except (DataSourceError, DataLayerError) as error:
+        raise UnreadableError(_damaged(error)) from error
+
+
+def _damaged(error: Exception) -> str:
+    return f"it is damaged, or not what its extension says ({str(error).splitlines()[0][:200]})."
 
 
 def _start(path: Path) -> bytes:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import geopandas as gpd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -59,6 +58,8 @@ def _as_wkb(shapes: pa.ChunkedArray, encoding: str) -> pa.ChunkedArray | pa.Arra
         )
     if not len(shapes):
         return pa.array([], pa.binary())
+    import geopandas as gpd
+
     field = pa.field(
         "shape", shapes.type, metadata={"ARROW:extension:name": f"geoarrow.{encoding}"}
     )
