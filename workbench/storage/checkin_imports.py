@@ -20,8 +20,8 @@ from workbench.files.reading.positions import refuse_if_swapped
 from workbench.files.reading.rows import PARSED, Rows
 from workbench.files.reading.table import UnreadableError
 from workbench.storage import forgotten_users, ids, imports, staging, uploads, venues
-from workbench.storage.checkin_files import CHECKIN_COLUMNS
 from workbench.storage.checkin_matching import Matches, StoredImport, find_duplicates
+from workbench.storage.checkin_parts import CHECKIN_COLUMNS, parquet_options, sort_order
 from workbench.storage.imports import REJECTED_FILE, ROWS_FILE
 from workbench.storage.shared_user_ids import mark_shared_id
 from workbench.storage.staging import Staged
@@ -36,7 +36,7 @@ NOTHING_TO_CLUSTER = (
 
 _KNOWN_FILE = "known.parquet"
 _FIELDS = ", ".join(CHECKIN_COLUMNS)
-_PARQUET_OPTIONS = "(COMPRESSION zstd, ROW_GROUP_SIZE 65536)"
+_PARQUET_OPTIONS = f"({parquet_options(1 << 21)})"
 _HAS_ACCURACY = "accuracy > 0 AND isfinite(accuracy)"
 _SERIAL_BITS = 32
 """A key is a position on a Z-order curve, followed by a serial number of this many bits."""
@@ -112,11 +112,11 @@ class CheckInWriter:
             counts += duck.execute_reporting(
                 self._work,
                 f"""COPY (
-                    SELECT key, {_FIELDS}
+                    SELECT key, {_FIELDS}, {ids.person_number("user_id")} AS {ids.person_column()}
                     FROM {duck.subquery(rows)}
                     {join} JOIN {duck.subquery(matches.duplicates)} USING (row)
                     LEFT JOIN keys USING (venue_id)
-                    ORDER BY key, time, lat, lon, accuracy
+                    ORDER BY {sort_order()}
                 ) TO {duck.text(folder / name)} {_PARQUET_OPTIONS}""",
                 report if name == ROWS_FILE else no_step_progress,
             )[0]

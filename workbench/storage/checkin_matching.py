@@ -13,6 +13,7 @@ from pathlib import Path
 
 from workbench.files import duck
 from workbench.storage import ids
+from workbench.storage.checkin_parts import CHECKIN_COLUMNS
 
 # Another export may have rounded the same position to seven decimals, or to a 32-bit float. No one
 # key survives both, so rows are paired by each in turn. `loose` pairs what is left by its time.
@@ -125,7 +126,7 @@ def _repeats(work: duck.Duck, arriving: str) -> str:
 def _select_candidates(work: duck.Duck, arriving: str, earlier: list[StoredImport]) -> bool:
     """Fill `old` and `new` with the stored and arriving rows that may match. False if none do."""
     stored = _similar_rows(work, duck.parquet([files.added for files in earlier]), arriving)
-    numbered = f"SELECT row_number() OVER () AS row, * FROM {stored}"
+    numbered = f"SELECT row_number() OVER () AS row, {', '.join(CHECKIN_COLUMNS)} FROM {stored}"
     if not _count(work, f"CREATE OR REPLACE TABLE similar_stored AS {numbered}"):
         return False
     unrepeated = f"(FROM {arriving} ANTI JOIN duplicates USING (row))"

@@ -4,6 +4,9 @@ Ids are stored as their files spelled them and compared in a canonical spelling,
 also hold for what earlier releases stored.
 """
 
+from functools import cache
+from hashlib import sha256
+
 from workbench.files import duck
 from workbench.files.reading.cells import SPACES
 
@@ -29,7 +32,7 @@ def canonical(column: str) -> str:
     """
     words = ", ".join(map(duck.text, _NULL_WORDS + _PLACEHOLDERS))
     bare = f"if(starts_with({column}, 'urn:uuid:'), {column}[10:], {column})"
-    # This runs on every check-in that is read, so a cheap test comes before each slow one.
+    # This can run on millions of ids, so a cheap test comes before each slow one.
     other = rf"""CASE
         WHEN strlen({column}) <= 16 AND lower({column}) IN ({words}) THEN NULL
         WHEN ends_with({column}, '0') AND (contains({column}, '.') OR contains({column}, ','))
@@ -57,6 +60,24 @@ def is_shared(column: str) -> str:
 def person(column: str) -> str:
     """SQL that is equal for one person's user ids, and NULL where the id names nobody."""
     return f"if({is_shared(column)}, NULL, {canonical(column)})"
+
+
+def person_number(column: str) -> str:
+    """SQL for a positive number for each person, and 0 where the id names nobody."""
+    # `hash` would give NULL a number too, and a test for NULL would work the spelling out twice.
+    return f"coalesce(nullif(hash({person(column)}), hash(NULL)) >> 1 | 1, 0)::BIGINT"
+
+
+@cache
+def person_column() -> str:
+    """The name of the stored column that holds `person_number`.
+
+    The name changes with these rules and with DuckDB's hash function, so that numbers which were
+    made in different ways are never compared.
+    """
+    with duck.cursor() as cursor:
+        hashes = cursor.sql("SELECT hash('7'), hash(repeat('user-', 9))").fetchall()
+    return "person_" + sha256(f"{person_number('id')} {hashes}".encode()).hexdigest()[:8]
 
 
 def canonical_id(spelling: str) -> str | None:
