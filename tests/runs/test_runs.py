@@ -4,15 +4,17 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
+from sklearn.dummy import DummyRegressor
 
 from tests import town
 from tests.catalogue import moves_of
-from workbench import WorkbenchError
+from workbench import PinMethod, WorkbenchError, geo, register_method
 from workbench.labeling.label import Label
 from workbench.labeling.queue import QueueFilter
 from workbench.labeling.session import LabelingSession
+from workbench.pins import methods
 from workbench.runs import applying, fitted_methods
+from workbench.runs.analysis import importances
 from workbench.ui.background_jobs import BackgroundJob
 
 
@@ -51,7 +53,7 @@ def test_under_other_feature_code_a_run_is_refitted_from_what_it_froze(trained, 
 
     for module in (fitted_methods, applying):
         monkeypatch.setattr(module, "feature_version", lambda: "another")
-    (trained.run().folder / "methods" / "forest.skops").write_text("of no use to other code")
+    (trained.run().folder / "methods" / "forest.parquet").write_text("of no use to other code")
     pd.testing.assert_frame_equal(trained.apply(method="forest"), pins, check_exact=True)
     (refitted,) = trained.path.glob("cache/refitted/1/another*/forest/forest.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet(refitted), stored, check_exact=True)
@@ -64,18 +66,37 @@ def test_a_run_says_when_the_labels_have_changed(trained):
     assert trained.runs().changed_since["1"] == "labels"
 
 
-@pytest.mark.parametrize("method", ["forest", "forest-cells", "dbscan"])
-def test_under_another_scikit_learn_the_model_is_refitted_from_its_table(
-    trained, monkeypatch, method
-):
-    stored = trained.apply(method=method)
-    shutil.rmtree(trained.path / "cache" / "pins")
-    (trained.run().folder / "methods" / f"{method}.skops").write_text(
-        "of no use to another version"
-    )
-    monkeypatch.setattr(sklearn, "__version__", "99.0")
+class Shifted(PinMethod):
+    """The median, moved by the mean error that it has at the labelled venues."""
+
+    name = "shifted"
+
+    @classmethod
+    def examples(cls, batch, truth):
+        centres = np.column_stack(geo.centres(truth.labels.venue.to_numpy()))
+        return batch.pins(*(centres - np.column_stack(batch.checkins.median)).T)
+
+    def fit(self, examples, settings):
+        self.error = DummyRegressor().fit(examples, examples)
+
+    def propose(self, batch):
+        median = np.column_stack(batch.checkins.median)
+        return batch.pins(*(median + self.error.predict(median)).T)
+
+
+def test_a_users_method_is_loaded_or_under_another_scikit_learn_refitted(labelled, monkeypatch):
+    monkeypatch.setattr(methods, "_registered", {})
+    register_method(Shifted)
+    labelled.train(folds=2, trees=2)
+    with monkeypatch.context() as without_fitting:
+        without_fitting.setattr(Shifted, "fit", None)
+        stored = labelled.apply(method="shifted")
+
+    shutil.rmtree(labelled.path / "cache" / "pins")
+    (labelled.run().folder / "methods" / "shifted.skops").write_text("of no use to another version")
+    monkeypatch.setattr(fitted_methods, "version", lambda package: "99.0")
     fitted_methods._load.cache_clear()
-    pd.testing.assert_frame_equal(trained.apply(method=method), stored, check_exact=True)
+    pd.testing.assert_frame_equal(labelled.apply(method="shifted"), stored, check_exact=True)
 
 
 def test_a_time_window_holds_for_training_and_applying_and_cached_equals_fresh(trained):
@@ -107,7 +128,7 @@ def test_new_check_ins_are_never_hidden_by_the_cache(trained):
 def test_features_are_chosen_and_may_be_the_teams_own_columns(labelled):
     town.add(labelled, "venues", town.venues().assign(floor=range(32)))
     labelled.train(features=["spread"], feature_columns=["floor"])
-    used = set(labelled.run().record.importances["forest"])
+    used = set(importances(labelled.run())["forest"])
     assert {"floor (number)", "radius_p50_m"} <= used
     assert not {"category", "median_lat"} & used
     assert labelled.apply(method="forest").lat.notna().all()

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 
 def standard_error(values: pd.Series, groups: pd.Series) -> float:
     """The standard error of the mean if whole groups were sampled. It is infinite for one."""
-    totals = (values - values.mean()).groupby(groups.to_numpy()).sum()
+    numbers = values.to_numpy(float)
+    totals = np.bincount(groups.factorize()[0], numbers - numbers.sum() / max(len(numbers), 1))
     if len(totals) < 2:
         return np.inf
     return float(np.sqrt(np.square(totals).sum() * len(totals) / (len(totals) - 1)) / len(values))
@@ -38,4 +38,6 @@ def difference_interval(differences: pd.Series, groups: pd.Series) -> tuple[floa
 
 
 def _critical(groups: pd.Series) -> float:
+    from scipy.special import stdtrit  # slow to load, and most commands give no interval
+
     return float(stdtrit(max(groups.nunique() - 1, 1), 0.975))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from workbench import geo
 from workbench.arrays import Bools, Floats, Shapes
@@ -38,6 +39,21 @@ def judge(venues: Shapes, blocks: Shapes, lat: Floats, lon: Floats, radius_m: fl
     return Verdicts(distance_m, distance_m <= radius_m, same_block.reshape(lat.shape))
 
 
+def is_accurate(venues: Shapes, blocks: Shapes, lat: Floats, lon: Floats, radius_m: float) -> Bools:
+    """The `accurate` of `judge` for a row of pins per label, without measuring most distances.
+
+    A pin that is well within the radius of one point of the venue is within that of the venue.
+    """
+    same_block = geo.covers(blocks[:, None], lat, lon)
+    inner = shapely.bounds(shapely.point_on_surface(venues))
+    offset_m = geo.to_metres(lat, lon, inner[:, 1, None], inner[:, 0, None])
+    is_near = np.linalg.norm(offset_m, axis=-1) < 0.99 * radius_m
+    undecided = same_block & ~is_near
+    distance_m = geo.distance_to_shapes_m(venues, np.where(undecided, lat, np.nan), lon)
+    accurate: Bools = same_block & (is_near | (distance_m <= radius_m))
+    return accurate
+
+
 def movement(before: Verdicts, after: Verdicts) -> dict[str, Bools]:
     """Which pins were `fixed` or `broken`, and which are `better`, `worse` or `unchanged`."""
     fixed, broken = after.accurate & ~before.accurate, before.accurate & ~after.accurate
@@ -60,9 +76,26 @@ def score(
 
     The three tables have the same venues in the same order, and pins have `lat` and `lon`.
     """
-    pins = pins.assign(lat=pins.lat.fillna(before.lat), lon=pins.lon.fillna(before.lon))
-    shapes = labels.venue.to_numpy(), labels.block.to_numpy()
-    was, now = (
-        judge(*shapes, p.lat.to_numpy(), p.lon.to_numpy(), radius_m) for p in (before, pins)
-    )
-    return pins.assign(**vars(now), accurate=now.accurate, **movement(was, now))
+    return score_each(labels, before, [pins], radius_m)[0]
+
+
+def score_each(
+    labels: pd.DataFrame, before: pd.DataFrame, tables: list[pd.DataFrame], radius_m: float
+) -> list[pd.DataFrame]:
+    """Do what `score` does for several tables of pins, in one pass over the shapes."""
+
+    def coordinates(axis: str) -> Floats:
+        columns = np.column_stack(
+            [pins[axis].to_numpy(float, na_value=np.nan) for pins in (before, *tables)]
+        )
+        return np.where(np.isnan(columns), columns[:, :1], columns)
+
+    lat, lon = coordinates("lat"), coordinates("lon")
+    verdicts = vars(judge(labels.venue.to_numpy(), labels.block.to_numpy(), lat, lon, radius_m))
+    was, *others = (Verdicts(*(v[:, n] for v in verdicts.values())) for n in range(lat.shape[1]))
+    scored = []
+    for n, (pins, now) in enumerate(zip(tables, others, strict=True), 1):
+        columns = dict(pins.items()) | {"lat": lat[:, n], "lon": lon[:, n]}
+        columns |= {**vars(now), "accurate": now.accurate, **movement(was, now)}
+        scored.append(pd.DataFrame(columns, pins.index))
+    return scored

@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from workbench import geo
 from workbench.arrays import Ints, Shapes
@@ -18,6 +16,9 @@ SHARES = {"train": 0.6, "validation": 0.2, "test": 0.2}
 
 def find_groups(blocks: pd.Series) -> pd.Series:
     """Join venues whose blocks overlap by over half of the smaller. A group has its least id."""
+    from scipy.sparse import coo_array  # slow to load, and only evaluations need groups
+    from scipy.sparse.csgraph import connected_components
+
     block_of, distinct = pd.factorize(shapely.to_wkb(blocks.to_numpy()))
     one, other = _overlapping(shapely.from_wkb(distinct))
     links = coo_array((np.ones(len(one)), (one, other)), shape=(len(distinct),) * 2)

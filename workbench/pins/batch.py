@@ -1,6 +1,6 @@
 """What a pin method gets to see, and what it may learn from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike
 
 from workbench.arrays import Bools, Floats, Ints
 from workbench.checkins import CheckIns
-from workbench.evaluation.rule import Verdicts, judge
+from workbench.evaluation.rule import Verdicts, is_accurate, judge
 from workbench.pins.dbscan import sweep_venues
 from workbench.settings import TrainSettings
 from workbench.storage.basemap import BaseMap
 from workbench.storage.catalogue_pins import CataloguePins
 from workbench.storage.provider_pins import ProviderPins
 
-Item = TypeVar("Item")
 PerVenue = TypeVar("PerVenue", np.ndarray, pd.DataFrame)
 
 
@@ -64,15 +63,6 @@ class Batch:
         result: PerVenue = self._derived[compute]
         return result
 
-    def reuse(self, produce: Callable[["Batch"], Iterator[Item]]) -> Iterable[Item]:
-        # A fold is asked again by every model. Any other batch is asked once, and may be large.
-        if not self._part_of:
-            return produce(self)
-        if produce not in self._derived:
-            self._derived[produce] = list(produce(self))
-        items: list[Item] = self._derived[produce]
-        return items
-
     def take(self, rows: Ints) -> "Batch":
         """Make a batch of the venues with these row numbers."""
         venues, checkins = self.venues.iloc[rows], self.checkins.take(rows)
@@ -86,7 +76,7 @@ class Batch:
         """Make the table that a method answers with. NaN means that a venue gets no pin."""
         return pd.DataFrame({"lat": lat, "lon": lon, **more}, index=self.venues.index)
 
-    @property
+    @cached_property
     def before(self) -> pd.DataFrame:
         """The before pins, as `lat` and `lon`."""
         return self.pins(self.venues.before_lat, self.venues.before_lon)
@@ -109,6 +99,10 @@ class GroundTruth:
     labels: pd.DataFrame
     """A row per venue, with the shapes `venue` and `block` in degrees."""
 
+    def take(self, rows: Ints) -> "GroundTruth":
+        """The venues with these row numbers, and their labels."""
+        return GroundTruth(self.batch.take(rows), self.labels.iloc[rows])
+
     def judge(self, lat: Floats, lon: Floats) -> Verdicts:
         """Judge pins with a row per venue: are they `accurate`, and at what `distance_m`?"""
         shapes = self.labels.venue.to_numpy(), self.labels.block.to_numpy()
@@ -119,10 +113,14 @@ class GroundTruth:
         """The verdicts on the pins of `batch.sweep`."""
         return self.judge(self.batch.sweep["lat"], self.batch.sweep["lon"])
 
-    @property
+    @cached_property
     def accurate_cells(self) -> Bools:
         """The synthesized labels, as a row per venue and a column per cell."""
-        return self.cells.accurate
+        shapes, sweep = (
+            (self.labels.venue.to_numpy(), self.labels.block.to_numpy()),
+            self.batch.sweep,
+        )
+        return is_accurate(*shapes, sweep["lat"], sweep["lon"], self.batch.settings.radius_m)
 
     def sweep_table(self) -> pd.DataFrame:
         """A row per venue and cell, with its pin and that pin's verdict."""
@@ -143,10 +141,8 @@ class GroundTruth:
 
 def grid(settings: TrainSettings) -> pd.DataFrame:
     """The cells, with MinPts running fastest."""
-    cells = pd.MultiIndex.from_product(
-        [settings.eps_m, settings.min_pts], names=["eps_m", "min_pts"]
-    )
-    return cells.to_frame(index=False).astype({"eps_m": float})
+    eps_m, min_pts = np.meshgrid(settings.eps_m, settings.min_pts, indexing="ij")
+    return pd.DataFrame({"eps_m": eps_m.ravel().astype(float), "min_pts": min_pts.ravel()})
 
 
 def _sweep(batch: Batch) -> np.ndarray:

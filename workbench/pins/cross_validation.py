@@ -5,171 +5,175 @@ choices are made on validation pins: each training fold in turn gets pins from m
 others. The held-out folds then meet a model that has never seen them.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from workbench.evaluation import splits
-from workbench.evaluation.rule import score
-from workbench.pins.batch import Batch, GroundTruth
+from workbench.evaluation.rule import score_each
+from workbench.pins.batch import GroundTruth
 from workbench.pins.choices import Choices
 from workbench.pins.folds import FoldPlan, Folds, Round, plan_folds, validation_rounds
 from workbench.pins.methods import PinMethod, is_built_in, known_methods
 from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import Model, Proposal, fit_method
-from workbench.pins.selection import SIMPLE, Validation, choose
+from workbench.pins.selection import SIMPLE, Validation, choose_default, make_choices
 from workbench.settings import SHIPPED
-from workbench.workers import Progress, run_on_cores, subprogress
+from workbench.workers import Progress, no_step_progress, run_on_cores, subprogress
 
 _LABELS_TO_CHOOSE = 20
 """With fewer labels than this, validation cannot tell methods apart, and the ranker ships."""
-_CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 
 
 @dataclass(frozen=True)
 class Trained:
     model: Model
-    """Fitted on all labels."""
+    """The methods that may ship, fitted on all labels, and the gates of all methods."""
     examples: dict[str, pd.DataFrame]
+    """The table that each method learns from."""
     scored: pd.DataFrame
     """A row per held-out venue and method, with the pin and its verdict."""
     trade_off: pd.DataFrame
     """What each threshold does to the default method's validation pins."""
-    curve: pd.DataFrame
-    """Whether each held-out venue is accurate (a row), by the number of training labels."""
-    curve_method: str
-    """The default method if it learns, or else the ranker."""
     round_choices: list[Choices]
     """What each test round chose for its held-out venues."""
+
+
+class _Fit(NamedTuple):
+    """A method, and the folds that it is fitted on: none, if it has nothing to learn."""
+
+    method: str
+    training: Folds
 
 
 def train(truth: GroundTruth, progress: Progress) -> Trained:
     """Fit and evaluate every method. `truth.labels` has each venue's `group` and `split`."""
     settings = truth.batch.settings
     plan = plan_folds(truth.labels, settings.folds, settings.seed)
-    trainer = _Trainer(truth, plan, progress)
-    trainer.fit_all()
+    progress(0.1, "Sweeping the grid")
+    trainer = _Trainer(truth, plan)
+    trainer.fit_all(subprogress(progress, "Fitting the methods", 0.3, 0.7))
+    trainer.propose_all(subprogress(progress, "Placing the held-out pins", 0.7, 0.85))
 
-    progress(0.8, "Scoring the held-out venues")
-    round_choices = [trainer.choose_within(test) for test in plan.test_rounds]
-    scored = pd.concat(map(trainer.evaluate, plan.test_rounds, round_choices))
-    validations = trainer.validate(plan.selection_folds, list(trainer.examples))
-    choices = trainer.choose(validations)
-    trade_off = validations[choices.default].trade_off()
-    learner = choices.default if len(trainer.examples[choices.default]) else Ranker.name
-    curve = trainer.learning_curve(learner, scored[scored.method == learner])
-    fitted = trainer.fitted[plan.all_folds]
-    model = Model({name: fitted[name] for name in trainer.examples}, choices)
-    return Trained(model, trainer.examples, scored, trade_off, curve, learner, round_choices)
+    report = subprogress(progress, "Scoring the held-out venues", 0.85, 0.95)
+    rounds = run_on_cores(trainer.evaluate, [(test,) for test in plan.test_rounds], report)
+    round_choices, scored = zip(*rounds, strict=True)
+    validations = trainer.validate(plan.selection_folds, trainer.examples)
+    with threadpool_limits(1):  # for the gates' small matrices, more threads only spin
+        choices = make_choices(trainer.choose_default(validations), validations, settings.threshold)
+    return Trained(
+        Model(trainer.final_methods(), choices),
+        trainer.examples,
+        pd.concat(scored),
+        validations[choices.default].trade_off(),
+        list(round_choices),
+    )
 
 
 class _Trainer:
-    """Keeps what it fits and scores, because many rounds ask for the same."""
+    """Makes each fit and each proposal once, however many rounds ask for it."""
 
-    def __init__(self, truth: GroundTruth, plan: FoldPlan, progress: Progress) -> None:
-        self._labels, self._settings = truth.labels, truth.batch.settings
-        self._plan, self._progress = plan, progress
-        self._batches = {
-            fold: truth.batch.take(np.flatnonzero(plan.fold_of_venue == fold))
-            for fold in plan.all_folds
-        }
-
-        progress(0.1, "Sweeping the grid")
+    def __init__(self, truth: GroundTruth, plan: FoldPlan) -> None:
+        self._labels, self._settings, self._plan = truth.labels, truth.batch.settings, plan
+        self._folds = {fold: truth.take(plan.rows_in(fold)) for fold in plan.all_folds}
         self._classes = known_methods()
-        self.examples = {n: cls.examples(truth.batch, truth) for n, cls in self._classes.items()}
+        self.examples = _make_examples(self._classes, truth)
         self._contenders = [Ranker.name]
         """The methods that may ship: the ranker, the plain median and the users' own."""
         if len(self._labels) >= _LABELS_TO_CHOOSE:
             self._contenders += [SIMPLE, *(name for name in self._classes if not is_built_in(name))]
-        self.fitted: dict[Folds, dict[str, PinMethod]] = {}
-        self._proposals: dict[tuple[str, Folds | None, str], tuple[Proposal, pd.DataFrame]] = {}
+        self._fits_of_fold = self._plan_fits()
+        self._fitted: dict[_Fit, PinMethod] = {}
+        self._proposals: dict[tuple[_Fit, str], tuple[Proposal, pd.DataFrame]] = {}
 
-    def fit_all(self) -> None:
-        """Fit every method for the test rounds and the final model, and the contenders for more."""
-        plan = self._plan
-        tested = [test.training for test in plan.test_rounds]
-        final = [plan.all_folds, *(r.training for r in validation_rounds(plan.selection_folds))]
-        inner = [r.training for training in tested for r in validation_rounds(training)]
-        fits = sorted({*product(tested + final, self._classes), *product(inner, self._contenders)})
-        methods = run_on_cores(
-            self._fit,
-            [(name, plan.venues_in(folds)) for folds, name in fits],
-            subprogress(self._progress, "Fitting the methods", 0.2, 0.8),
-        )
-        for (folds, name), method in zip(fits, methods, strict=True):
-            self.fitted.setdefault(folds, {})[name] = method
+    def fit_all(self, report: Callable[[float], None]) -> None:
+        final = {self._fit_of(name, self._plan.all_folds) for name in self._contenders}
+        fits = sorted(final.union(*self._fits_of_fold.values()), key=lambda fit: fit[::-1])
+        methods = run_on_cores(self._fit, [(fit,) for fit in fits], report)
+        self._fitted = dict(zip(fits, methods, strict=True))
 
-    def validate(self, folds: Folds, names: list[str]) -> dict[str, Validation]:
+    def propose_all(self, report: Callable[[float], None]) -> None:
+        run_on_cores(self._propose, list(self._fits_of_fold.items()), report)
+
+    def final_methods(self) -> dict[str, PinMethod]:
+        folds = self._plan.all_folds
+        return {name: self._fitted[self._fit_of(name, folds)] for name in self._contenders}
+
+    def validate(self, folds: Folds, names: Iterable[str]) -> dict[str, Validation]:
         """Some methods' pins for these folds, each fold's from a fit on the others."""
         validations, rounds = {}, validation_rounds(folds)
         for name in names:
-            results = [self._propose(name, inner.training, *inner.held_out) for inner in rounds]
+            results = [self._result(name, inner.training, *inner.held_out) for inner in rounds]
             scored = pd.concat(scored for _, scored in results) if results else pd.DataFrame()
             validations[name] = Validation([proposal for proposal, _ in results], scored)
         return validations
 
-    def choose(self, validations: dict[str, Validation]) -> Choices:
-        groups, threshold = self._labels.group, self._settings.threshold
-        return choose(validations, self._contenders, groups, threshold)
+    def choose_default(self, validations: dict[str, Validation]) -> str:
+        return choose_default({n: validations[n] for n in self._contenders}, self._labels.group)
 
-    def choose_within(self, test: Round) -> Choices:
-        """Choose the default method and its threshold from a round's training folds alone."""
-        return self.choose(self.validate(test.training, self._contenders))
-
-    def evaluate(self, test: Round, choices: Choices) -> pd.DataFrame:
-        """Score the before pins, every method's and the shipped ones on the held-out folds."""
+    def evaluate(self, test: Round) -> tuple[Choices, pd.DataFrame]:
+        """Choose what ships from a round's training folds alone, and score its held-out folds."""
+        validations = self.validate(test.training, self._contenders)
+        default = self.choose_default(validations)
+        choices = make_choices(default, {default: validations[default]}, self._settings.threshold)
         tables = []
         for fold in test.held_out:
-            batch = self._batches[fold]
-            proposals = {
-                name: self._propose(name, test.training, fold)[0] for name in self._classes
-            }
-            pins = {"before": batch.before}
-            pins |= {name: proposals[name].ungated(choices.gates.get(name)) for name in proposals}
-            gate = choices.gates[choices.default]
-            pins[SHIPPED] = proposals[choices.default].gated(gate, choices.threshold)
-            tables += [self._score(batch, pins[name]).assign(method=name) for name in pins]
-        return pd.concat(tables)
+            results = {name: self._result(name, test.training, fold) for name in self._classes}
+            shipped = results[default][0].gated(choices.gates[default], choices.threshold)
+            before, shipped = self._score(fold, [self._folds[fold].batch.before, shipped])
+            scored = {"before": before, **{n: r[1] for n, r in results.items()}, SHIPPED: shipped}
+            tables.append(pd.concat(scored, names=["method"]).reset_index("method"))
+        return choices, pd.concat(tables)
 
-    def learning_curve(self, name: str, on_all_labels: pd.DataFrame) -> pd.DataFrame:
-        """Refit one method on a random few of the training groups, for each test round."""
-        plan, rounds = self._plan, self._plan.test_rounds
-        eighth = splits.assign_groups(self._labels.group, [1] * 8, self._settings.seed + 1)
+    def _plan_fits(self) -> dict[str, list[_Fit]]:
+        """The fits that place each fold's pins. Only contenders are validated in test rounds."""
+        plan, fits = self._plan, {fold: set[_Fit]() for fold in self._folds}
+        outer = [*plan.test_rounds, *validation_rounds(plan.selection_folds)]
+        inner = [each for test in plan.test_rounds for each in validation_rounds(test.training)]
+        for rounds, names in ((outer, self._classes), (inner, self._contenders)):
+            for each in rounds:
+                for fold in each.held_out:
+                    fits[fold] |= {self._fit_of(name, each.training) for name in names}
+        return {fold: sorted(fits[fold]) for fold in fits}
 
-        def refit_and_score(share: float, test: Round) -> tuple[int, pd.Series]:
-            sample = self._labels.index[eighth < 8 * share]
-            venues = plan.venues_in(test.training).intersection(sample)
-            method = self._fit(name, venues)
-            batches = (self._batches[fold] for fold in test.held_out)
-            return len(venues), pd.concat(
-                self._score(batch, method.propose(batch)).accurate for batch in batches
-            )
+    def _fit_of(self, name: str, training: Folds) -> _Fit:
+        return _Fit(name, training if len(self.examples[name]) else ())
 
-        report = subprogress(self._progress, "Drawing the learning curve", 0.85, 0.95)
-        results = iter(run_on_cores(refit_and_score, list(product(_CURVE_SHARES, rounds)), report))
-        curve = {}
-        for _ in _CURVE_SHARES:
-            counts, verdicts = zip(*(next(results) for _ in rounds), strict=True)
-            curve[round(np.mean(counts))] = pd.concat(verdicts)
-        most = np.mean([len(plan.venues_in(test.training)) for test in rounds])
-        return pd.DataFrame(curve | {round(most): on_all_labels.accurate})
+    def _fit(self, fit: _Fit) -> PinMethod:
+        examples, venues = self.examples[fit.method], self._plan.venues_in(fit.training)
+        return fit_method(
+            self._classes[fit.method], examples[examples.index.isin(venues)], self._settings
+        )
 
-    def _fit(self, name: str, venues: pd.Index) -> PinMethod:
-        table = self.examples[name]
-        rows = table[venues.get_indexer(table.index) >= 0]
-        return fit_method(self._classes[name], rows, self._settings)
+    def _propose(self, fold: str, fits: list[_Fit]) -> None:
+        proposals = []
+        for _, of_one_method in groupby(fits, lambda fit: fit.method):
+            methods = [self._fitted[fit] for fit in of_one_method]
+            proposals += Proposal.by_each(methods, self._folds[fold].batch)
+        tables = self._score(fold, [proposal.pins for proposal in proposals])
+        for fit, proposal, scored in zip(fits, proposals, tables, strict=True):
+            self._proposals[fit, fold] = proposal, scored
 
-    def _propose(self, name: str, training: Folds, fold: str) -> tuple[Proposal, pd.DataFrame]:
+    def _result(self, name: str, training: Folds, fold: str) -> tuple[Proposal, pd.DataFrame]:
         """A method's proposal for one fold, and its scores."""
-        learns = len(self.examples[name]) > 0
-        key = name, training if learns else None, fold
-        if key not in self._proposals:
-            proposal = Proposal.by(self.fitted[training][name], self._batches[fold])
-            self._proposals[key] = proposal, self._score(self._batches[fold], proposal.pins)
-        return self._proposals[key]
+        return self._proposals[self._fit_of(name, training), fold]
 
-    def _score(self, batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
-        labels = self._labels.loc[batch.venues.index]
-        return score(labels, batch.before, pins, self._settings.radius_m)
+    def _score(self, fold: str, tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
+        truth = self._folds[fold]
+        return score_each(truth.labels, truth.batch.before, tables, self._settings.radius_m)
+
+
+def _make_examples(
+    classes: dict[str, type[PinMethod]], truth: GroundTruth
+) -> dict[str, pd.DataFrame]:
+    """The ranker has a thread to itself. The others take turns, because they share one sweep."""
+
+    def make(names: list[str]) -> dict[str, pd.DataFrame]:
+        return {name: classes[name].examples(truth.batch, truth) for name in names}
+
+    others = [name for name in classes if name != Ranker.name]
+    of_ranker, of_others = run_on_cores(make, [([Ranker.name],), (others,)], no_step_progress)
+    return {name: (of_ranker | of_others)[name] for name in classes}

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from workbench import geo
 from workbench.arrays import Floats
@@ -30,6 +29,8 @@ def describe_venues(checkins: CheckIns) -> pd.DataFrame:
 
 def against_neighbours(stats: pd.DataFrame) -> pd.DataFrame:
     """Engagement over its mean among the nearest venues, and how far those venues reach."""
+    from scipy.spatial import KDTree  # slow to load, and only the forests need it
+
     count = min(NEIGHBOURS, len(stats) - 1)
     columns = [*(f"local_{name}" for name in ENGAGEMENT), "neighbours_reach_m"]
     if count < 1:

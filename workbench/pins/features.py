@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer
-from sklearn.preprocessing import OneHotEncoder
 
 from workbench.pins.batch import Batch
 from workbench.pins.engagement import ENGAGEMENT
@@ -24,18 +22,6 @@ def venue_features(batch: Batch) -> pd.DataFrame:
     tables = [compute() for name, compute in groups.items() if name in batch.settings.features]
     features = pd.concat([*tables, _file_columns(batch)], axis="columns")
     return features.fillna(dict.fromkeys(features.select_dtypes("str"), ""))
-
-
-def encoder(features: pd.DataFrame) -> ColumnTransformer:
-    """Rare categories share one column, and so do those that training never saw."""
-    one_hot = OneHotEncoder(
-        handle_unknown="infrequent_if_exist",
-        min_frequency=5,
-        max_categories=30,
-        sparse_output=False,
-    )
-    categories = list(features.select_dtypes("str"))
-    return ColumnTransformer([("text", one_hot, categories)], remainder="passthrough")
 
 
 def _spread(batch: Batch) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from workbench.arrays import Ints
 from workbench.errors import WorkbenchError
 from workbench.evaluation import splits
 
@@ -33,6 +34,9 @@ class FoldPlan:
 
     def venues_in(self, folds: Folds) -> pd.Index:
         return self.fold_of_venue.index[self.fold_of_venue.isin(folds)]
+
+    def rows_in(self, *folds: str) -> Ints:
+        return np.flatnonzero(self.fold_of_venue.isin(folds))
 
 
 def plan_folds(labels: pd.DataFrame, fold_count: int | None, seed: int) -> FoldPlan:

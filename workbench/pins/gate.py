@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from workbench import geo
+from workbench.arrays import Floats
+from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch
 from workbench.pins.choices import Gate
 
@@ -24,22 +26,28 @@ _FIXED, _BROKEN = 0, 1
 
 def gate_evidence(batch: Batch, pins: pd.DataFrame) -> pd.DataFrame:
     """What the gate knows about moves from the before pins to `pins`."""
-    checkins, before = batch.checkins, batch.before
-    to_pin_m, to_before_m = (
-        checkins.distance_m(geo.to_metres(p.lat, p.lon, *checkins.median)) for p in (pins, before)
-    )
+    before = batch.before
     moved_m = geo.distance_m(before.lat, before.lon, pins.lat, pins.lon)
-    score, before_score = (pins.get(name, 0.0) for name in ("score", "before_score"))
     columns = {
         "log_moved_m": np.log1p(np.minimum(moved_m, 300)),
         "is_short_move": np.exp(-np.square(moved_m / 8)),
-        "log_checkins": np.log1p(np.minimum(checkins.counts, 1000)),
-        "near_pin": checkins.mean(1 / (1 + np.square(to_pin_m / 20))),
-        "near_before": checkins.mean(1 / (1 + np.square(to_before_m / 20))),
-        "score": score,
-        "before_score": before_score,
+        "log_checkins": np.log1p(np.minimum(batch.checkins.counts, 1000)),
+        "near_pin": _nearness(batch.checkins, pins),
+        "near_before": batch.derive(_nearness_of_before),
+        **{name: pins.get(name, 0.0) for name in ("score", "before_score")},
     }
     return pd.DataFrame(columns, batch.venues.index).fillna(0.0)
+
+
+def _nearness(checkins: CheckIns, pins: pd.DataFrame) -> Floats:
+    """How closely each venue's check-ins gather around its pin, from 0 to 1."""
+    lat, lon = pins[["lat", "lon"]].to_numpy(float).T
+    to_pin_m = checkins.distance_m(geo.to_metres(lat, lon, *checkins.median))
+    return checkins.mean(1 / (1 + np.square(to_pin_m / 20)))
+
+
+def _nearness_of_before(batch: Batch) -> Floats:
+    return _nearness(batch.checkins, batch.before)
 
 
 def fit_gate(evidence: pd.DataFrame, scored: pd.DataFrame) -> Gate:

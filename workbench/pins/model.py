@@ -1,6 +1,6 @@
 """A fitted model: every method, its gate, and the choice of what ships."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,14 +29,23 @@ class Proposal:
 
     @classmethod
     def by(cls, method: PinMethod, batch: Batch) -> Self:
+        return cls._of(method.propose(batch), batch)
+
+    @classmethod
+    def by_each(cls, methods: Sequence[PinMethod], fold: Batch) -> list[Self]:
+        """The proposals of several fits of one method, for some labelled venues."""
+        return [cls._of(pins, fold) for pins in type(methods[0]).propose_each(methods, fold)]
+
+    @classmethod
+    def _of(cls, pins: pd.DataFrame, batch: Batch) -> Self:
         """Where the method has no pin, the before pin stays."""
-        pins, before = method.propose(batch), batch.before
-        is_missing = pins.lat.isna() | pins.lon.isna()
+        lat, lon = (pins[axis].to_numpy(float, na_value=np.nan) for axis in ("lat", "lon"))
+        is_missing = np.isnan(lat) | np.isnan(lon)
         missing = np.where(batch.checkins.counts == 0, NO_CHECKINS, "no cluster")
         pins = pins.assign(
             reason=np.where(is_missing, missing, PROPOSED),
-            lat=pins.lat.mask(is_missing, before.lat),
-            lon=pins.lon.mask(is_missing, before.lon),
+            lat=np.where(is_missing, batch.before.lat, lat),
+            lon=np.where(is_missing, batch.before.lon, lon),
         )
         return cls(pins, batch)
 

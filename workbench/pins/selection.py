@@ -49,19 +49,22 @@ class Validation:
         return table.assign(threshold=_THRESHOLDS, accuracy=before + table.fixed - table.broken)
 
 
-def choose(
-    validations: Mapping[str, Validation],
-    contenders: list[str],
-    groups: pd.Series,
-    threshold: float | None,
+def choose_default(contenders: Mapping[str, Validation], groups: pd.Series) -> str:
+    """The ranker ships, unless another of the contenders is really more accurate."""
+    if not contenders[Ranker.name].proposals:
+        return Ranker.name
+    accurate = {name: validation.scored.accurate for name, validation in contenders.items()}
+    best = max(accurate, key=lambda name: accurate[name].mean())
+    if best == Ranker.name:
+        return best
+    lead = accurate[best].astype(float) - accurate[Ranker.name].astype(float)
+    return best if difference_interval(lead, groups.loc[lead.index])[0] > 0 else Ranker.name
+
+
+def make_choices(
+    default: str, validations: Mapping[str, Validation], threshold: float | None
 ) -> Choices:
-    """The ranker ships, unless one of the `contenders` is really more accurate."""
-    default = Ranker.name
-    if len(validations[default].proposals):
-        accurate = pd.DataFrame({name: validations[name].scored.accurate for name in contenders})
-        best = accurate.mean().idxmax()
-        lead = accurate[best].astype(float) - accurate[default].astype(float)
-        default = best if difference_interval(lead, groups.loc[lead.index])[0] > 0 else default
+    """Fit each method's gate, and find the default method's threshold unless one is given."""
     if threshold is None:
         threshold = _best_threshold(validations[default]) if validations[default].gate else 0.0
     gates = {name: validation.gate for name, validation in validations.items()}

@@ -9,6 +9,9 @@ from workbench.evaluation.rule import score
 from workbench.evaluation.slices import dimensions, slice_figures
 from workbench.evaluation.splits import SHARES
 from workbench.pins.batch import grid
+from workbench.pins.methods.forest import Forest
+from workbench.pins.methods.forest_cells import ForestCells
+from workbench.pins.model import fit_method
 from workbench.runs.run import Run
 
 
@@ -39,6 +42,21 @@ def slices(run: Run, by: str, method: str) -> pd.DataFrame:
     if by not in ways:
         raise WorkbenchError(f"Cannot slice by {by!r}. Use one of: {', '.join(ways)}.")
     return slice_figures(run.held_out(method), ways[by], run.labels.group)
+
+
+def importances(run: Run) -> dict[str, dict[str, float]]:
+    """For each method that can say, the share that each feature or kind of evidence has in it.
+
+    A run stores no forests, so they are fitted from their tables, which takes about a second.
+    """
+    shares = dict(run.record.importances)
+    for kind in (Forest, ForestCells):
+        if kind.name not in shares:
+            examples = run.examples(kind.name)
+            shares[kind.name] = fit_method(kind, examples, run.record.settings).importances(
+                examples
+            )
+    return {name: shares[name] for name in run.record.choices.gates if shares.get(name)}
 
 
 def cell_accuracy(run: Run, category: str | None = None) -> pd.DataFrame:

@@ -2,31 +2,37 @@
 
 A fitted method only makes sense with the code that computed its features. So a run records a
 digest of that code, and under any other its methods are fitted again from its frozen labels.
+
+Every method's table is stored. The ranker's weights are stored as JSON, and what a user's own
+method has learned in skops. The other built-in methods are fitted from their tables when they are
+needed, which is quicker than loading skops.
 """
 
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
 import pandas as pd
-import sklearn
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write
 from workbench.files.reading.options import Kind
 from workbench.pins.batch import GroundTruth
-from workbench.pins.methods import PinMethod, known_methods
+from workbench.pins.location import LocationModel
+from workbench.pins.methods import PinMethod, is_built_in, known_methods
+from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import Model, fit_method
 from workbench.runs.batches import BatchLoader
 from workbench.runs.feature_version import feature_version
-from workbench.runs.run import METHODS_FOLDER, Run
-from workbench.runs.venue_stats import venue_stats
+from workbench.runs.run import METHODS_FOLDER, RANKER_FILE, Run
+from workbench.runs.venue_stats import stats_of_venues
 from workbench.storage import imports, venues
 from workbench.storage.store import Store
-from workbench.workers import no_step_progress, run_on_cores
+from workbench.workers import no_step_progress
 
-# What our methods store, beyond the types that skops trusts by itself.
+# What a method may store, beyond the types that skops trusts by itself.
 _TRUSTED = [
     "numpy.dtype",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
@@ -50,10 +56,9 @@ class StoredMethod:
 
 def refit_note(run: Run) -> str | None:
     """What to tell whoever applies a run whose methods are not the ones that it stored."""
-    models = (run.folder / METHODS_FOLDER / f"{name}.skops" for name in run.record.choices.gates)
     if run.record.feature_version != feature_version():
         cause = "The code behind the features has changed"
-    elif not all(map(Path.exists, models)):
+    elif not (run.folder / METHODS_FOLDER / RANKER_FILE).exists():
         cause = "A user was forgotten"
     else:
         return None
@@ -68,55 +73,72 @@ def stored_method(store: Store, run: Run, method: str) -> StoredMethod:
     name = run.resolve(method)
     if refit_note(run) is None:
         return StoredMethod(run, name, run.folder / METHODS_FOLDER)
-    version = f"{feature_version()}-{sklearn.__version__}"
-    folder = store.root / "cache" / "refitted" / run.id / version / name
+    code = f"{feature_version()}-{version('scikit-learn')}"
+    folder = store.root / "cache" / "refitted" / run.id / code / name
     with store.exclusive("refit"):
         if not folder.exists():
-            kind, truth = _method_class(run, name), _frozen_truth(store, run)
+            kind = method_class(run, name)
+            truth = frozen_truth(store, run, kind)
             examples = kind.examples(truth.batch, truth)
             folder.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(folder) as draft:
-                save_method(draft, fit_method(kind, examples, run.record.settings), examples)
+                save_examples(draft, kind, examples)
+                save_method(draft, fit_method(kind, examples, run.record.settings))
     return StoredMethod(run, name, folder)
 
 
-def save_method(folder: Path, method: PinMethod, examples: pd.DataFrame) -> None:
-    """Write a fitted method without pickle, beside the table that it learned from."""
-    import skops.io  # it loads all of scikit-learn, which most commands can do without
-
+def save_examples(folder: Path, kind: type[PinMethod], examples: pd.DataFrame) -> None:
+    """Write the table that a method learns from."""
     folder.mkdir(parents=True, exist_ok=True)
-    kept = examples if method.needs_examples_to_load else examples[[]]
-    kept.to_parquet(folder / f"{method.name}.parquet")
-    skops.io.dump(vars(method), folder / f"{method.name}.skops")
+    kept = examples if kind.needs_examples_to_load else examples[[]]
+    kept.to_parquet(folder / f"{kind.name}.parquet")
+
+
+def save_method(folder: Path, method: PinMethod) -> None:
+    """Write what a method has learned, without pickle, unless its table is enough."""
+    if isinstance(method, Ranker):
+        (folder / RANKER_FILE).write_text(method.model.model_dump_json(), encoding="utf-8")
+    elif not is_built_in(method.name):
+        import skops.io  # it loads all of scikit-learn, which takes seconds
+
+        skops.io.dump(vars(method), folder / f"{method.name}.skops")
 
 
 @lru_cache(maxsize=16)
 def _load(stored: StoredMethod, stored_at: int) -> PinMethod:
     """The time is for the cache: a folder may be written anew under the same name."""
+    kind, record = method_class(stored.run, stored.name), stored.run.record
+    if kind is Ranker:
+        return Ranker(LocationModel.model_validate_json((stored.folder / RANKER_FILE).read_bytes()))
+    if not is_built_in(kind.name) and (method := _load_users_method(stored, kind)):
+        return method
+    examples = pd.read_parquet(stored.folder / f"{stored.name}.parquet")
+    return fit_method(kind, examples, record.settings)
+
+
+def _load_users_method(stored: StoredMethod, kind: type[PinMethod]) -> PinMethod | None:
+    """None if it has to be fitted from its table instead."""
     import skops.io
 
-    kind, record = _method_class(stored.run, stored.name), stored.run.record
-    if record.scikit_learn == sklearn.__version__ or not kind.needs_examples_to_load:
-        method = kind()
-        try:
-            vars(method).update(skops.io.load(stored.folder / f"{stored.name}.skops", _TRUSTED))
-        except skops.io.exceptions.UntrustedTypesFoundException:
-            pass
-        else:
-            return method
-    return fit_method(
-        kind, pd.read_parquet(stored.folder / f"{stored.name}.parquet"), record.settings
-    )
+    if stored.run.record.scikit_learn != version("scikit-learn") and kind.needs_examples_to_load:
+        return None
+    method = kind()
+    try:
+        vars(method).update(skops.io.load(stored.folder / f"{stored.name}.skops", _TRUSTED))
+    except skops.io.exceptions.UntrustedTypesFoundException:
+        return None
+    return method
 
 
-def _method_class(run: Run, name: str) -> type[PinMethod]:
+def method_class(run: Run, name: str) -> type[PinMethod]:
+    """The class of one of a run's methods."""
     if (kind := known_methods().get(name)) is None:
         raise WorkbenchError(f"Run {run.id} has the method {name!r}. Register or install it first.")
     return kind
 
 
-def _frozen_truth(store: Store, run: Run) -> GroundTruth:
-    """The run's labels and before pins, with what is left of the imports that it had."""
+def frozen_truth(store: Store, run: Run, kind: type[PinMethod]) -> GroundTruth:
+    """The run's labels and before pins, with what is left of its imports, for one method."""
     record, labels = run.record, run.labels
     log = pd.concat(imports.live_imports(store, k) for k in get_args(Kind))
     is_old = log["at"] <= record.at if record.last_import is None else log.id <= record.last_import
@@ -125,5 +147,6 @@ def _frozen_truth(store: Store, run: Run) -> GroundTruth:
     table = venues.snapshot(store, labels.index).venues.reindex(labels.index)
     table = table.fillna({"key": 0, "checkins": 0}).astype({"key": "int64", "checkins": "int64"})
     table = table.assign(**labels[[*venues.ATTRIBUTES, "extra"]], **run.before_pins())
-    table = table.join(venue_stats(store, loader.checkins, run_on_cores, no_step_progress))
+    if kind.uses_venue_stats:
+        table = table.join(stats_of_venues(store, loader.checkins, table, no_step_progress))
     return GroundTruth(loader.load(table), labels)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.files.atomic import atomic_write
 from workbench.pins.few_people import MIN_USERS, rests_on_few_people
-from workbench.runs.run import BEFORE_FILE, METHODS_FOLDER, SCORED_FILE, Run, list_runs
+from workbench.runs.run import BEFORE_FILE, METHODS_FOLDER, RANKER_FILE, SCORED_FILE, Run, list_runs
 from workbench.storage import venues
 from workbench.storage.own_output import IsPersonal
 from workbench.storage.store import Store
@@ -43,9 +43,10 @@ def forget_in_runs(store: Store, venue_ids: list[str], is_personal: IsPersonal) 
     for run in list_runs(store):
         _rewrite(run.folder / BEFORE_FILE, partial(_impersonal_before_pins, run, is_personal))
         if run.labels.index.isin(venue_ids).any():
-            for model_file in (run.folder / METHODS_FOLDER).glob("*.skops"):
-                model_file.unlink()
-            for table_file in (run.folder / METHODS_FOLDER).glob("*.parquet"):
+            methods = run.folder / METHODS_FOLDER
+            for model_file in [methods / RANKER_FILE, *methods.glob("*.skops")]:
+                model_file.unlink(missing_ok=True)
+            for table_file in methods.glob("*.parquet"):
                 _rewrite(table_file, lambda rows: rows[~rows.index.isin(venue_ids)])
             _rewrite(run.folder / SCORED_FILE, partial(_blank_personal_pins, is_personal))
 

@@ -23,6 +23,8 @@ LABELS_FILE = "labels.parquet"
 SCORED_FILE = "scored.parquet"
 BEFORE_FILE = "before.parquet"
 METHODS_FOLDER = "methods"
+RANKER_FILE = "ranker.json"
+"""The ranker's weights, in the methods' folder. Forgetting a user removes it."""
 
 
 class RunRecord(BaseModel):
@@ -43,11 +45,13 @@ class RunRecord(BaseModel):
     report: Report
     choices: Choices
     trade_off: list[dict[str, float]]
-    learning_curve: list[dict[str, float]]
     curve_method: str
-    last_doubling: Comparison | None
-    """What the second half of the training labels added."""
+    """The method that the learning curve is about."""
+    learning_curve: list[dict[str, float]] | None = None
+    """Only older runs store it and `last_doubling`. `runs.learning_curve` gives any run's."""
+    last_doubling: Comparison | None = None
     importances: dict[str, dict[str, float]]
+    """Those of the methods that the run stores. `runs.analysis.importances` gives all."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,11 @@ class Run:
     @property
     def id(self) -> str:
         return self.folder.name
+
+    @property
+    def store(self) -> Store:
+        """The workspace that it belongs to."""
+        return Store(self.folder.parents[1])
 
     @cached_property
     def record(self) -> RunRecord:

@@ -1,17 +1,16 @@
 """From what a workspace holds to a stored run."""
 
 from collections.abc import Iterable
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 import shapely
-import sklearn
 
 from workbench import geo
 from workbench.errors import WorkbenchError
 from workbench.evaluation import splits
 from workbench.evaluation.comparison import Comparison
-from workbench.evaluation.intervals import share_interval
 from workbench.evaluation.report import DistanceFigures, Report, fair_sample, figures_by_method
 from workbench.evaluation.rule import score
 from workbench.files.atomic import atomic_write
@@ -22,22 +21,24 @@ from workbench.pins.batch import Batch, GroundTruth
 from workbench.pins.cross_validation import Trained
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.holding import HoldRule
+from workbench.pins.methods import known_methods
+from workbench.pins.methods.ranker import Ranker
 from workbench.pins.placing import model_pins
 from workbench.pins.selection import SIMPLE
 from workbench.runs import run as run_files
 from workbench.runs.batches import BatchLoader, has_no_evidence, unmatched_labels_note
 from workbench.runs.feature_version import feature_version
-from workbench.runs.fitted_methods import save_method
+from workbench.runs.fitted_methods import save_examples, save_method
 from workbench.runs.registry import labels_fingerprint
 from workbench.runs.run import Run, RunRecord, list_runs
 from workbench.runs.stored_splits import store_splits, stored_splits
-from workbench.runs.venue_stats import venue_stats
+from workbench.runs.venue_stats import stats_of_venues
 from workbench.settings import SHIPPED, TrainSettings
 from workbench.storage import imports, venues
 from workbench.storage.checkin_imports import NOTHING_TO_CLUSTER, has_nothing_to_cluster
 from workbench.storage.holdings import current_revisions, data_caveats
 from workbench.storage.store import Store, now
-from workbench.workers import Progress, run_on_cores, subprogress
+from workbench.workers import Progress, subprogress
 
 FEW_LABELS = 2000
 """With fewer labels than this, the test split is too small, and five folds are the default."""
@@ -70,27 +71,28 @@ def train_run(
     with store.read() as db:
         last_import = imports.last_import(db)
     loader = BatchLoader.of(store, settings)
-    stats = venue_stats(
-        store, loader.checkins, run_on_cores, subprogress(progress, "Reading check-ins", 0, 0.1)
-    )
 
-    def load(venue_ids: Iterable[str]) -> Batch:
-        return loader.load(venues.snapshot(store, venue_ids).venues.join(stats))
+    def load(venue_ids: Iterable[str], *, with_stats: bool) -> Batch:
+        table = venues.snapshot(store, venue_ids).venues
+        if with_stats:
+            reading = subprogress(progress, "Reading check-ins", 0, 0.1)
+            table = table.join(stats_of_venues(store, loader.checkins, table, reading))
+        return loader.load(table)
 
-    truth = GroundTruth(load(labels.index), labels)
+    truth = GroundTruth(load(labels.index, with_stats=True), labels)
     _check_data(truth.batch)
     trained = cross_validation.train(truth, progress)
+    default = trained.model.methods[trained.model.choices.default]
 
     progress(0.95, "Storing the run")
     report = _report(truth, trained, fair, hold_rule, data_caveats(store))
     if len(points := labels_without_block(store)):
-        batch = load(points.index)
+        batch = load(points.index, with_stats=default.uses_venue_stats)
         shipped = trained.model.pins(batch)
         report.without_block = {
             name: DistanceFigures.of(score(points, batch.before, pins, settings.radius_m))
             for name, pins in (("before", batch.before), (SHIPPED, shipped))
         }
-    curve = trained.curve.loc[fair]
     record = RunRecord(
         at=now(),
         author=author,
@@ -99,19 +101,19 @@ def train_run(
         labels_fingerprint=labels_fingerprint(labels.revision.tolist()),
         last_import=last_import,
         feature_version=feature_version(),
-        scikit_learn=sklearn.__version__,
+        scikit_learn=version("scikit-learn"),
         missed_targets=report.misses(min_accuracy, max_worse),
         report=report,
         choices=trained.model.choices,
         trade_off=trained.trade_off.to_dict("records"),
-        learning_curve=[_curve_point(n, curve[n], labels.group[fair]) for n in curve],
-        curve_method=trained.curve_method,
-        last_doubling=_last_doubling(curve, labels.group),
+        curve_method=default.name if len(trained.examples[default.name]) else Ranker.name,
         importances={
             n: m.importances(trained.examples[n]) for n, m in trained.model.methods.items()
         },
     )
-    pool = load(queue.first_unlabelled(store, _UNCERTAINTY_POOL))
+    pool = load(
+        queue.first_unlabelled(store, _UNCERTAINTY_POOL), with_stats=default.uses_venue_stats
+    )
     confidence = model_pins(trained.model, pool, SHIPPED).confidence if len(pool) else pd.Series()
 
     progress(1, "Storing the run")  # the last chance to cancel
@@ -130,8 +132,10 @@ def _store_run(store: Store, record: RunRecord, trained: Trained, truth: GroundT
     run = Run(store.root / "runs" / record.report.run)
     run.folder.parent.mkdir(exist_ok=True)
     with atomic_write(run.folder) as folder:
-        for name, method in trained.model.methods.items():
-            save_method(folder / run_files.METHODS_FOLDER, method, trained.examples[name])
+        for name, kind in known_methods().items():
+            save_examples(folder / run_files.METHODS_FOLDER, kind, trained.examples[name])
+        for method in trained.model.methods.values():
+            save_method(folder / run_files.METHODS_FOLDER, method)
         (folder / run_files.RECORD_FILE).write_text(record.model_dump_json(indent=2), "utf-8")
         trained.scored.to_parquet(folder / run_files.SCORED_FILE)
         _with_venue_columns(truth).to_parquet(folder / run_files.LABELS_FILE)
@@ -209,16 +213,6 @@ def _report(
         withheld=(is_withheld(truth.batch, shipped) | (shipped.reason == FEW_USERS)).sum(),
         notes=notes,
     )
-
-
-def _curve_point(count: int, accurate: pd.Series, groups: pd.Series) -> dict[str, float]:
-    low, high = share_interval(accurate, groups)
-    return {"labels": count, "accuracy": accurate.mean(), "low": low, "high": high}
-
-
-def _last_doubling(curve: pd.DataFrame, groups: pd.Series) -> Comparison | None:
-    last_two = curve.iloc[:, -2:].rename(columns="{:,} labels".format)
-    return Comparison.of(last_two, groups) if last_two.shape[1] == 2 else None
 
 
 def _with_venue_columns(truth: GroundTruth) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from workbench.runs.feature_version import feature_version
 from workbench.storage.checkin_files import CheckInFiles, partitions
 from workbench.storage.store import Store
 from workbench.storage.venues import snapshot
-from workbench.workers import Executor
+from workbench.workers import Executor, run_on_cores
 
 
 def venue_stats(
@@ -36,3 +36,10 @@ def venue_stats(
 
 def _describe_partition(checkins: CheckInFiles, venues: pd.DataFrame) -> pd.DataFrame:
     return describe_venues(checkins.read(venues)).set_axis(venues.index)
+
+
+def stats_of_venues(
+    store: Store, checkins: CheckInFiles, venues: pd.DataFrame, report: Callable[[float], None]
+) -> pd.DataFrame:
+    """The rows of `venue_stats` for some venues."""
+    return venue_stats(store, checkins, run_on_cores, report).reindex(venues.index)

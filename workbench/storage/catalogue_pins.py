@@ -13,6 +13,7 @@ from workbench.arrays import Floats, Ints
 from workbench.files import duck
 from workbench.files.atomic import atomic_write
 from workbench.storage import imports, venues
+from workbench.storage.private_copy import private_copy
 from workbench.storage.store import Store
 
 MANY_VENUES = 5
@@ -35,6 +36,8 @@ class CataloguePins:
             return cls()
         digest = hashlib.sha256(str(folders).encode()).hexdigest()[:16]
         file = store.root / "cache" / f"catalogue-pins-{digest}.parquet"
+        if not file.exists() and not store.is_writable():
+            file = private_copy(store.database).database.with_name(file.name)
         with store.exclusive("catalogue-pins"):
             if not file.exists():
                 pins = venues.keys_and_pins(store)[["lat", "lon"]].dropna().astype(float)

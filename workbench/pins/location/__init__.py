@@ -10,9 +10,9 @@ from workbench.pins.location.examples import Examples, make_examples
 from workbench.pins.location.explanations import Explanation, explain
 from workbench.pins.location.fitting import evidence_shares, fit
 from workbench.pins.location.inputs import ADDRESS_REACH_M, Evidence, MapSource, Surroundings
-from workbench.pins.location.locating import locate, locate_scenes
+from workbench.pins.location.locating import locate, locate_scenes, locate_with_each
 from workbench.pins.location.model import LocationModel
-from workbench.pins.location.scenes import Scenes, measure
+from workbench.pins.location.scenes import Scenes, measure, regroup
 
 __all__ = [
     "ADDRESS_REACH_M",
@@ -28,6 +28,8 @@ __all__ = [
     "fit",
     "locate",
     "locate_scenes",
+    "locate_with_each",
     "make_examples",
     "measure",
+    "regroup",
 ]

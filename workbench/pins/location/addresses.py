@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from workbench import geo
 from workbench.arrays import Bools, Floats, Ints
@@ -61,6 +60,8 @@ def _list_numbers(points: pd.DataFrame) -> pd.DataFrame:
 
 def _search(wanted: pd.DataFrame, around: Floats, listed: pd.DataFrame) -> tuple[Floats, Ints]:
     """Each reading's position and quality: 3 exact, 2 from nearby numbers, 1 by number alone."""
+    from scipy.spatial import KDTree  # slow to load, and most workspaces have no addresses
+
     streets, names = listed.street.to_numpy(object), wanted.street.to_numpy(object)
     spans = np.column_stack([streets.searchsorted(names, side) for side in ("left", "right")])
     numbers, listed_numbers = (t[["low", "high"]].to_numpy().copy() for t in (wanted, listed))

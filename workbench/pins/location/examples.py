@@ -88,11 +88,12 @@ def make_examples(
 
 def _examples(scenes: Scenes, labels: pd.DataFrame, radius_m: float) -> Examples:
     worth = _worth(scenes.lattices, labels, radius_m)
-    built_in = LocationModel().node_chances(scenes, np.zeros(len(worth)))
+    all_patterns = list(patterns(scenes))
+    built_in = LocationModel().node_chances(all_patterns, np.zeros(len(worth)))
     nodes, log_count = _sample(scenes.ids, built_in, worth)
     venue = np.arange(len(nodes))[:, None]
     sampled: dict[str, np.ndarray] = {}
-    for pattern, strengths in patterns(scenes):
+    for pattern, strengths in all_patterns:
         values = pattern[venue, nodes]
         for name, strength in strengths.items():
             sampled[name] = sampled.get(name, 0) + values * np.reshape(strength, (-1, 1))

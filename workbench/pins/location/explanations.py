@@ -7,6 +7,7 @@ import pandas as pd
 
 from workbench import geo
 from workbench.evaluation.explanations import percent
+from workbench.pins.location.features import patterns
 from workbench.pins.location.inputs import Evidence, MapSource, Surroundings
 from workbench.pins.location.locating import locate_scenes
 from workbench.pins.location.model import LocationModel
@@ -62,7 +63,8 @@ def explain(
     (scenes,) = measure(evidence, surroundings or Surroundings())
     pin, lattices = locate_scenes(model, [scenes], radius_m=radius_m).iloc[0], scenes.lattices
     reliance, _ = model.reliance(scenes)
-    (here,), (chances,) = model.site_chances(scenes, reliance), model.node_chances(scenes, reliance)
+    (here,) = model.site_chances(scenes, reliance)
+    (chances,) = model.node_chances(patterns(scenes), reliance)
     (lat,), (lon,) = lattices.to_degrees(*np.moveaxis(lattices.nodes.astype(float), 1, 0))
     columns = {"lat": lat, "lon": lon, "block": scenes.ground.block[0], "chance": here * chances}
     heat, step_m = pd.DataFrame(columns), float(lattices.step_m[0])
@@ -83,7 +85,7 @@ def explain(
     before_name = "the imported pin" if has_imported_pin else "the check-ins' average"
     against, name = _alternative(scenes, pin, others.index, before_name)
     support: dict[str, float] = {}
-    for kind, (pattern,), (weight,) in model.terms(scenes, reliance):
+    for kind, (pattern,), (weight,) in model.terms(patterns(scenes), reliance):
         log_odds = weight * (pattern[node] - pattern[against].mean())
         support[kind] = support.get(kind, 0.0) + float(log_odds)
     (found_lat,), (found_lon,) = lattices.to_degrees(*scenes.points[:, ADDRESS].T[..., None])

@@ -6,7 +6,7 @@ weights of one kind leave the other venues alone. All are about as large as a lo
 lets one penalty serve them all.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from workbench.pins.location.witnesses import ADDRESS, FIRST_PROVIDER, IMPORTED
 
 Strengths = dict[str, np.ndarray | float]
 """The features that share a pattern, by name, each with its strength for every venue."""
-Patterns = Iterator[tuple[np.ndarray, Strengths]]
+Patterns = Iterable[tuple[np.ndarray, Strengths]]
 """Arrays by venue and node, each with its features. The parts of one name add up."""
 
 _STREET_BANDS_M = (0, 3, 6, 9, 13, 18, 26, 40)

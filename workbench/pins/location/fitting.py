@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from workbench.arrays import Floats
+from workbench.jit import kernel
 from workbench.pins.location.built_in import NODE_WEIGHTS, SITE_WEIGHTS
 from workbench.pins.location.examples import Examples
 from workbench.pins.location.familiarity import Experience
 from workbench.pins.location.model import LocationModel
+from workbench.workers import slices
 
 MOST_LABELS = 3000
 """A fit uses an even selection of this many. Under a hundred weights are settled by then."""
@@ -21,6 +22,8 @@ _WEIGHT_OF_ACCURATE = 3.0
 _MOST_STEPS, _MOST_HALVINGS = 12, 6
 _SETTLED = 0.003
 """The fit stops once a step gains less log-likelihood than this per label."""
+_VENUES_AT_ONCE = 32
+"""The features of this many stay in the processor's cache."""
 
 
 class _Goal(NamedTuple):
@@ -89,11 +92,13 @@ def _maximise(
 
     A step costs venues times sampled nodes times the square of the number of features.
     """
+    features = np.ascontiguousarray(features)
     flat = features.reshape(-1, len(start))
 
     def evaluate(weights: Floats) -> tuple[float, np.ndarray]:
         scores = (flat @ weights.astype(np.float32)).reshape(log_count.shape) + log_count
-        chances = softmax(np.maximum(scores - scores.max(axis=1, keepdims=True), -25), axis=1)
+        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -25))
+        chances = odds / odds.sum(axis=1, keepdims=True)
         total = -penalty / 2 * np.sum((weights - start) ** 2)
         for goal in goals:
             total += goal.weight * np.log((chances * goal.worth).sum(axis=1) + goal.floor).sum()
@@ -122,16 +127,44 @@ def _derivatives(
     features: np.ndarray, chances: np.ndarray, goals: list[_Goal]
 ) -> tuple[Floats, Floats]:
     """The slope, and the information in the choice of a node plus that in any further goals."""
-    centred = features - chances[:, None] @ features
-    slope, curvature = np.zeros(features.shape[2]), np.zeros((features.shape[2],) * 2)
+    rewards = np.stack([chances * goal.worth for goal in goals], axis=1)
+    count = features.shape[2]
+    rises = np.zeros((len(features), len(goals), count), np.float32)
+    slope, curvature = np.zeros(count), np.zeros((count, count))
+    for rows in slices(len(features), _VENUES_AT_ONCE):
+        flat = _centre(features[rows], chances[rows], rewards[rows], rises[rows]).reshape(-1, count)
+        curvature += flat.T @ flat
     for n, goal in enumerate(goals):
-        reward = chances * goal.worth
-        expected = reward.sum(axis=1, keepdims=True)
-        rise = (reward[:, None] @ centred)[:, 0]
+        expected, rise = rewards[:, n].sum(axis=1, keepdims=True), rises[:, n]
         slope += goal.weight * (rise / (expected + goal.floor)).sum(axis=0)
         if n:
-            rise /= np.sqrt((expected + goal.floor) * (1 - expected + goal.floor))
+            rise = rise / np.sqrt((expected + goal.floor) * (1 - expected + goal.floor))
             curvature += goal.weight * rise.T @ rise
-    centred *= np.sqrt(chances)[..., None]
-    flat = centred.reshape(-1, features.shape[2])
-    return slope, curvature + flat.T @ flat
+    return slope, curvature
+
+
+@kernel
+def _centre(
+    features: np.ndarray, chances: np.ndarray, rewards: np.ndarray, rises: np.ndarray
+) -> np.ndarray:
+    """Each node's features less their mean over its venue's nodes, times the root of its chance.
+
+    On the way, `rises` gets each goal's sum of those differences, weighted by the nodes' rewards.
+    """
+    venues, nodes, count = features.shape
+    centred = np.empty_like(features)
+    for venue in range(venues):
+        mean = np.zeros(count, np.float32)
+        for node in range(nodes):
+            chance = chances[venue, node]
+            for n in range(count):
+                mean[n] += chance * features[venue, node, n]
+        for node in range(nodes):
+            root = np.sqrt(chances[venue, node])
+            for n in range(count):
+                centred[venue, node, n] = root * (features[venue, node, n] - mean[n])
+            for goal in range(rewards.shape[1]):
+                reward = rewards[venue, goal, node]
+                for n in range(count if reward else 0):
+                    rises[venue, goal, n] += reward * (features[venue, node, n] - mean[n])
+    return centred

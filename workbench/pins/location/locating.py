@@ -1,6 +1,6 @@
 """Each venue's pin, its confidence, and whether it should replace the before pin."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from workbench import geo
 from workbench.pins.location.choice import choose
 from workbench.pins.location.cloud import MEDIAN
+from workbench.pins.location.features import Patterns, patterns
 from workbench.pins.location.inputs import Evidence, MapSource, Surroundings
 from workbench.pins.location.lattice import STEPS
 from workbench.pins.location.layers import STREET_REACH_M
@@ -41,7 +42,7 @@ def locate(
 def locate_scenes(
     model: LocationModel, scenes: Iterable[Scenes], *, radius_m: float = 50
 ) -> pd.DataFrame:
-    """Locate venues that are measured already, as several folds' models may do in turn.
+    """Locate venues that are measured already.
 
     - `lat`, `lon`: the proposed pin, NaN without any evidence.
     - `confidence`, `before_confidence`: the chances that it and the before pin are accurate.
@@ -55,17 +56,35 @@ def locate_scenes(
     - `before_to_street_m`, `before_to_checkins_m`, `before_to_address_m`, `before_to_providers_m`:
       what may be wrong with the before pin. NaN where unknown.
     """
-    parts = [(part.ids, _locate(model, part, radius_m) | _symptoms(part)) for part in scenes]
-    ids, tables = zip(*parts, strict=True)
-    columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-    return pd.DataFrame(columns, ids[0].append(list(ids[1:])))
+    return locate_with_each([model], scenes, radius_m=radius_m)[0]
 
 
-def _locate(model: LocationModel, scenes: Scenes, radius_m: float) -> dict[str, np.ndarray]:
+def locate_with_each(
+    models: Sequence[LocationModel], scenes: Iterable[Scenes], *, radius_m: float = 50
+) -> list[pd.DataFrame]:
+    """Do what `locate_scenes` does for several models, which share the work on the features."""
+    ids, results = [], []
+    for part in scenes:
+        # A single model takes each pattern as it comes, while it is in the processor's cache.
+        shared = list(patterns(part)) if len(models) > 1 else patterns(part)
+        symptoms = _symptoms(part)
+        ids.append(part.ids)
+        results.append([_locate(model, part, shared, radius_m) | symptoms for model in models])
+    index = ids[0].append(ids[1:])
+    return [
+        pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]}, index)
+        for parts in zip(*results, strict=True)
+    ]
+
+
+def _locate(
+    model: LocationModel, scenes: Scenes, node_patterns: Patterns, radius_m: float
+) -> dict[str, np.ndarray]:
     lattices, ground, sites = scenes.lattices, scenes.ground, scenes.sites
     reliance, unlike = model.reliance(scenes)
     here, before = model.site_chances(scenes, reliance), scenes.points[:, BEFORE]
-    chances, before_block = model.node_chances(scenes, reliance), ground.point_block[:, BEFORE]
+    chances = model.node_chances(node_patterns, reliance)
+    before_block = ground.point_block[:, BEFORE]
     choice = choose(chances, ground.block, lattices.step_m, before, before_block, radius_m)
     xy = STEPS[:, choice.node] * np.where(here > 0, lattices.step_m, np.nan)
     lat, lon = lattices.to_degrees(xy[0][:, None], xy[1][:, None])

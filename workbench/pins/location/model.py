@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat
-from scipy.special import expit
 
 from workbench.arrays import Floats
 from workbench.jit import kernel
 from workbench.pins.location.built_in import NODE_WEIGHTS, SITE_WEIGHTS
 from workbench.pins.location.familiarity import Experience
-from workbench.pins.location.features import patterns, site_features
+from workbench.pins.location.features import Patterns, site_features
 from workbench.pins.location.lattice import NODES
 from workbench.pins.location.scenes import Scenes
 
@@ -35,9 +34,11 @@ class LocationModel(BaseModel):
         reliance[is_elsewhere], unlike[is_elsewhere] = _RELIANCE_ELSEWHERE, "region"
         return reliance, unlike
 
-    def terms(self, scenes: Scenes, reliance: Floats) -> Iterator[tuple[str, np.ndarray, Floats]]:
+    def terms(
+        self, patterns: Patterns, reliance: Floats
+    ) -> Iterator[tuple[str, np.ndarray, Floats]]:
         """Each pattern, after its kind of evidence and before its weight for every venue."""
-        for pattern, strengths in patterns(scenes):
+        for pattern, strengths in patterns:
             weight = np.zeros(len(reliance))
             for name, strength in strengths.items():
                 built_in = NODE_WEIGHTS.get(name, 0.0)
@@ -45,10 +46,10 @@ class LocationModel(BaseModel):
                 weight += strength * (built_in + reliance * (learned - built_in))
             yield name.partition(".")[0], pattern, weight
 
-    def node_chances(self, scenes: Scenes, reliance: Floats) -> np.ndarray:
+    def node_chances(self, patterns: Patterns, reliance: Floats) -> np.ndarray:
         """By venue and node, supposing that the venue is on its lattice."""
         scores = np.zeros((len(reliance), NODES), np.float32)
-        for _, pattern, weight in self.terms(scenes, reliance):
+        for _, pattern, weight in self.terms(patterns, reliance):
             _add_term(scores, np.ascontiguousarray(pattern), weight)
         # The floor keeps out denormal floats, on which arithmetic is very slow.
         odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
@@ -61,7 +62,7 @@ class LocationModel(BaseModel):
         for name, values in site_features(scenes).items():
             built_in = SITE_WEIGHTS[name]
             log_odds += values * (built_in + reliance * (self.site_weights[name] - built_in))
-        return np.where(scenes.sites.votes > 0, expit(log_odds), 0.0)
+        return np.where(scenes.sites.votes > 0, (1 + np.tanh(log_odds / 2)) / 2, 0.0)
 
 
 @kernel

@@ -1,8 +1,10 @@
 """All that is measured around some venues, before any weight is applied to it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from workbench.pins.location.lattice import Lattices
 from workbench.pins.location.layers import read_layers
 from workbench.pins.location.sites import Sites, find_sites
 from workbench.pins.location.witnesses import BEFORE, gather_witnesses
+from workbench.workers import slices
 
 _VENUES_AT_ONCE = 192
 _OUTDOORS = re.compile(
@@ -27,7 +30,7 @@ _OUTDOORS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scenes:
     """A row per venue."""
 
@@ -90,3 +93,28 @@ def measure(evidence: Evidence, surroundings: MapSource) -> Iterator[Scenes]:
             witnesses.providers,
             witnesses.address_is_exact[rows],
         )
+
+
+def regroup(venues: Iterable[tuple[Scenes, int]]) -> Iterator[Scenes]:
+    """New scenes of venues that are measured already, each given by its scenes and its row.
+
+    The venues must be in the order in which they were measured.
+    """
+    for _, with_same_providers in groupby(venues, lambda venue: venue[0].providers):
+        alike = list(with_same_providers)
+        for group in slices(len(alike), _VENUES_AT_ONCE):
+            runs = groupby(alike[group], lambda venue: venue[0])
+            rows = {scenes: [row for _, row in run] for scenes, run in runs}
+            yield _join(list(rows), list(rows.values()))
+
+
+def _join(parts: Sequence[Any], rows: list[list[int]]) -> Any:
+    """Lay some rows of each part end to end. A part is a column, or a record of such parts."""
+    first = parts[0]
+    if isinstance(first, list):  # the providers, which are the same for all
+        return first
+    if isinstance(first, np.ndarray | pd.Index):
+        taken = [part[wanted] for part, wanted in zip(parts, rows, strict=True)]
+        return taken[0].append(taken[1:]) if isinstance(first, pd.Index) else np.concatenate(taken)
+    members = (part if isinstance(part, tuple) else vars(part).values() for part in parts)
+    return type(first)(*(_join(member, rows) for member in zip(*members, strict=True)))

@@ -1,7 +1,8 @@
 """The interface of a pin method."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 import pandas as pd
 
@@ -50,6 +51,11 @@ class PinMethod(ABC):
 
         If it can rate pins from 0 to 1, the columns `score` and `before_score` help the gate.
         """
+
+    @classmethod
+    def propose_each(cls, methods: Sequence[Self], batch: Batch) -> list[pd.DataFrame]:
+        """Give the pins of several fits for one fold of a run. Override it to share their work."""
+        return [method.propose(batch) for method in methods]
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:
         """Say how much each feature matters, as shares that sum to one."""

@@ -8,23 +8,21 @@ which makes the table some fifty times shorter and lets the bootstrap draw whole
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
 
 from workbench.pins.batch import Batch, GroundTruth, grid
-from workbench.pins.features import encoder, venue_features
+from workbench.pins.features import venue_features
 from workbench.pins.methods.base import PinMethod
 from workbench.pins.methods.best_cell import cluster_pins
+from workbench.pins.random_forest import RandomForest
 from workbench.settings import TrainSettings
 
 TARGETS = ["log_eps_m", "log_min_pts"]
-_MOST_VENUES_PER_TREE = 1500  # bounds the time and the size of a forest, however many labels
 
 
 class Forest(PinMethod):
     name = "forest"
     uses_venue_stats = True
-    model: Pipeline | None = None
+    model: RandomForest | None = None
 
     @classmethod
     def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
@@ -36,7 +34,8 @@ class Forest(PinMethod):
         return examples
 
     def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:
-        self.model = fit_forest(examples.drop(columns=TARGETS), examples[TARGETS], settings)
+        features, targets = examples.drop(columns=TARGETS), examples[TARGETS].to_numpy()
+        self.model = RandomForest.fit(features, targets, settings)
 
     def propose(self, batch: Batch) -> pd.DataFrame:
         if self.model is None:
@@ -45,28 +44,4 @@ class Forest(PinMethod):
         return cluster_pins(batch, eps_m, np.rint(min_pts).astype(np.int64))
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:
-        return forest_importances(self.model)
-
-
-def forest_importances(model: Pipeline | None) -> dict[str, float]:
-    """The share of the trees' gain that each feature brings. A category's values count as one."""
-    if model is None:
-        return {}
-    inputs = sorted(model.feature_names_in_, key=len, reverse=True)
-    outputs = (name.split("__", 1)[1] for name in model[0].get_feature_names_out())
-    names = [next(name for name in inputs if output.startswith(name)) for output in outputs]
-    return dict(pd.Series(model[-1].feature_importances_, names).groupby(level=0).sum())
-
-
-def fit_forest(features: pd.DataFrame, targets: pd.DataFrame, settings: TrainSettings) -> Pipeline:
-    # One job: threads would add up the trees' predictions in varying order, and so to varying bits.
-    forest = RandomForestRegressor(
-        n_estimators=settings.trees,
-        min_samples_leaf=settings.min_leaf,
-        max_features=1 / 3,
-        max_samples=min(len(features), _MOST_VENUES_PER_TREE),
-        random_state=settings.seed,
-    )
-    return make_pipeline(encoder(features), forest).fit(
-        features, targets.squeeze("columns").astype(float)
-    )
+        return self.model.importances() if self.model else {}

@@ -2,20 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from workbench.pins.batch import Batch, GroundTruth, grid
 from workbench.pins.features import venue_features
 from workbench.pins.methods.base import PinMethod
 from workbench.pins.methods.best_cell import cell_labels
-from workbench.pins.methods.forest import fit_forest, forest_importances
+from workbench.pins.random_forest import RandomForest
 from workbench.settings import TrainSettings
 
 
 class ForestCells(PinMethod):
     name = "forest-cells"
     uses_venue_stats = True
-    model: Pipeline | None = None
+    model: RandomForest | None = None
 
     @classmethod
     def examples(cls, batch: Batch, truth: GroundTruth) -> pd.DataFrame:
@@ -23,16 +22,17 @@ class ForestCells(PinMethod):
 
     def fit(self, examples: pd.DataFrame, settings: TrainSettings) -> None:
         labels = examples.filter(regex="^accurate_")
-        self.model = fit_forest(examples.drop(columns=labels.columns), labels, settings)
+        features = examples.drop(columns=labels.columns)
+        self.model = RandomForest.fit(features, labels.to_numpy(float), settings)
 
     def propose(self, batch: Batch) -> pd.DataFrame:
         if self.model is None:
             return batch.pins(np.nan, np.nan)
         sweep = batch.sweep
-        chance = self.model.predict(batch.derive(venue_features)).reshape(sweep.shape)
+        chance = self.model.predict(batch.derive(venue_features))
         cell = np.where(sweep["size"] > 0, chance, -1).argmax(axis=1)
         chosen, cells = sweep[np.arange(len(batch)), cell], grid(batch.settings).iloc[cell]
         return batch.pins(chosen["lat"], chosen["lon"], **{c: cells[c].to_numpy() for c in cells})
 
     def importances(self, examples: pd.DataFrame) -> dict[str, float]:
-        return forest_importances(self.model)
+        return self.model.importances() if self.model else {}

@@ -14,6 +14,7 @@ from workbench.evaluation.report import Report
 from workbench.labeling.revisions import labels_without_block
 from workbench.pins.methods.ranker import Ranker
 from workbench.runs import analysis
+from workbench.runs.learning_curve import learning_curve
 from workbench.runs.run import Run, list_runs
 from workbench.settings import SHIPPED
 from workbench.storage.provider_pins import ProviderPins
@@ -222,7 +223,9 @@ def _show_more_labels(run: Run) -> None:
 
 def _show_learning_curve(run: Run) -> None:
     st.subheader("For better pins")
-    if not (doubling := run.record.last_doubling):
+    with st.spinner("Training again on fewer labels"):
+        curve = learning_curve(run)
+    if not (doubling := curve.last_doubling):
         st.write("There are too few labels to tell what more would add.")
         return
     if doubling.is_real and doubling.difference > 0:
@@ -231,9 +234,9 @@ def _show_learning_curve(run: Run) -> None:
         answer = "There is no clear sign that more labels would help."
     st.write(
         f"**{answer}** Going from {doubling.first} to {doubling.second} gave "
-        f"{text.escape(run.record.curve_method)} {doubling.points()}."
+        f"{text.escape(curve.method)} {doubling.points()}."
     )
-    st.altair_chart(charts.learning_curve(pd.DataFrame(run.record.learning_curve)))
+    st.altair_chart(charts.learning_curve(curve.table()))
 
 
 def _show_labels_needed(run: Run) -> None:
@@ -257,7 +260,7 @@ def _show_labels_needed(run: Run) -> None:
 
 def _show_model(run: Run) -> None:
     left, right = st.columns(2)
-    importances = run.record.importances
+    importances = analysis.importances(run)
     if known := [name for name in reversed(_methods_of(run)) if importances.get(name)]:
         method = left.selectbox("What a method relies on", known)
         left.altair_chart(charts.importances(importances[method]))
