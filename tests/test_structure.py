@@ -9,9 +9,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "arrays errors bundled palette jit",
+    "arrays display errors bundled palette jit",
     "geo settings workers",
-    "people checkins files",
+    "people checkins files pin_points",
     "storage",
     "evaluation",
     "labeling pins places",
@@ -22,7 +22,7 @@ LAYERS = [
     "workspace",
     "demo",
     "ui",
-    "cli",
+    "cli plots",
     "__init__ __main__",
 ]
 TABLE_OWNERS = {

@@ -1,6 +1,7 @@
 """A workbench for placing venues' map pins from their check-ins.
 
-The names in `__all__`, here and in `workbench.places`, are public. All else may change.
+The names in `__all__`, here and in `workbench.places` and `workbench.plots`, are public. All else
+may change.
 """
 
 from importlib import import_module
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.checkins import CheckIns as CheckIns
+    from workbench.demo.setup import demo_tables as demo_tables
     from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.evaluation.comparison import Comparison as Comparison
     from workbench.evaluation.report import Figures as Figures
@@ -43,6 +45,7 @@ _MODULE_OF = {
     "GroundTruth": "pins.batch",
     "TrainSettings": "settings",
     "dominant_centroids": "pins.dbscan",
+    "demo_tables": "demo.setup",
 }
 __all__ = list(_MODULE_OF)
 

@@ -12,6 +12,9 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.files.duck import Duck
+from workbench.files.reading import in_memory
+from workbench.files.reading.datasets import Source
+from workbench.files.reading.folders import find_sources
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.storage import (
     basemap_imports,
@@ -21,6 +24,7 @@ from workbench.storage import (
     staging,
     venue_imports,
 )
+from workbench.storage.import_digests import without_known_parts
 from workbench.storage.imports import Imported
 from workbench.storage.staging import Stage
 from workbench.storage.store import Store
@@ -35,11 +39,47 @@ def import_files(
     author: str,
     progress: Progress,
 ) -> list[Imported]:
-    """Import all the files or, if one cannot be used, none."""
+    """Import all the files, folders and patterns or, if one cannot be used, none."""
+    _check_kind(kind, options)
+    return _import_sources(store, kind, find_sources(paths), options, author, progress)
+
+
+def import_table(
+    store: Store,
+    kind: Kind,
+    table: object,
+    name: str,
+    options: ReadOptions,
+    author: str,
+    progress: Progress,
+) -> Imported:
+    """Import a DataFrame or an Arrow stream, as a file called `name` with its rows would be."""
+    _check_kind(kind, options)
+    in_memory.require_table(table)
+    store.create()
+    store.require_writable()
+    # In the import's scratch folder, a copy of the rows is cleared away even after a kill.
+    with store.exclusive("import") as scratch:
+        progress(0, "Receiving")
+        dataset = in_memory.write_dataset(table, name, kind, options, scratch)
+        return _import_sources(store, kind, [dataset], options, author, progress)[0]
+
+
+def _check_kind(kind: Kind, options: ReadOptions) -> None:
     if kind not in get_args(Kind):
         raise WorkbenchError(f"Cannot import {kind!r}. Use {', '.join(get_args(Kind))}.")
-    source = provider_pins.require_source(options.source) if kind == "pins" else ""
+    if kind == "pins":
+        provider_pins.require_source(options.source)
 
+
+def _import_sources(
+    store: Store,
+    kind: Kind,
+    sources: list[Source],
+    options: ReadOptions,
+    author: str,
+    progress: Progress,
+) -> list[Imported]:
     def placed_pins() -> pd.DataFrame:
         from workbench.review import decisions
 
@@ -56,7 +96,8 @@ def import_files(
 
                 return LabelReader(store, options, author, options.targeted).stage
             case "pins":
-                return provider_pins.ProviderPinWriter(store, source, placed_pins()).stage
+                provider = provider_pins.require_source(options.source)
+                return provider_pins.ProviderPinWriter(store, provider, placed_pins()).stage
             case "streets":
                 return basemap_imports.stage_streets
             case "buildings":
@@ -64,7 +105,11 @@ def import_files(
             case "addresses":
                 return basemap_imports.stage_addresses
 
-    return staging.import_files(store, kind, paths, options, author, make_stage, progress)
+    store.create()
+    with store.exclusive("import"):
+        logged = set(imports.live_imports(store, kind).digest)
+        new = [without_known_parts(source, kind, options, logged) for source in sources]
+        return staging.import_files(store, kind, new, options, author, make_stage, progress)  # type: ignore[arg-type]
 
 
 def take_back(store: Store, import_id: int) -> None:

@@ -1,17 +1,23 @@
 """A pin model as one file, which another workspace or a production job can use."""
 
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from workbench import importing
+from workbench.display import as_html
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write, explaining_disk_errors
 from workbench.files.reading.options import Kind, ReadOptions
+from workbench.files.reading.wording import worded_as
+from workbench.pin_points import with_points
 from workbench.pins.holding import HoldRule
 from workbench.pins.location import LocationModel
 from workbench.review.shipping import Shipping
@@ -26,6 +32,7 @@ MODEL_FORMAT = 1
 """Raise it whenever a feature of the location model changes its meaning."""
 
 _LARGEST_FILE_BYTES = 5_000_000
+_log = logging.getLogger(__name__)
 
 
 class _Header(BaseModel):
@@ -34,6 +41,20 @@ class _Header(BaseModel):
 
 class _ModelFile(_Header):
     model: LocationModel
+
+
+@dataclass(frozen=True)
+class _PredictWording:
+    """Names an import's options as `predict` takes them for one of its tables."""
+
+    argument: str
+
+    def option(self, name: str, value: str) -> str:
+        return f"read_options={ {self.argument: {name: value or '...'}} }"
+
+    def column(self, field: str, column: str | None) -> str:
+        columns = {field: "NAME" if column is None else column}
+        return f"read_options={ {self.argument: {'columns': columns}} }"
 
 
 class PinModel:
@@ -52,6 +73,17 @@ class PinModel:
 
     def __init__(self, weights: LocationModel | None = None) -> None:
         self._weights = weights or LocationModel()
+
+    def __repr__(self) -> str:
+        return f"<PinModel, {self._origin()}>"
+
+    def _repr_html_(self) -> str:
+        weights = len(self._weights.node_weights) + len(self._weights.site_weights)
+        cells = {"Labels": f"{self.labels:,}", "Weights": f"{weights:,}"}
+        return as_html(f"Pin model, {self._origin()}", {"": cells})
+
+    def _origin(self) -> str:
+        return f"learned from {self.labels:,} labels" if self.labels else "built in"
 
     @property
     def labels(self) -> int:
@@ -84,24 +116,41 @@ class PinModel:
 
     def predict(
         self,
-        venues: pd.DataFrame | None = None,
-        checkins: pd.DataFrame | None = None,
+        venues: object = None,
+        checkins: object = None,
         *,
-        provider_pins: dict[str, pd.DataFrame] | None = None,
-        addresses: pd.DataFrame | None = None,
-        streets: pd.DataFrame | None = None,
-        buildings: pd.DataFrame | None = None,
+        provider_pins: Mapping[str, object] | None = None,
+        addresses: object = None,
+        streets: object = None,
+        buildings: object = None,
+        read_options: Mapping[str, Mapping[str, Any]] | None = None,
+        geometry: bool = True,
     ) -> pd.DataFrame:
         """Place pins from plain tables, exactly as `apply` would in a workspace that held them.
 
-        Each table has the columns of a file of its kind, and any may be left out. `provider_pins`
-        has a table under each provider's name.
+        Each table is anything that `Workspace.import_table` takes, and is read and checked in the
+        same way. Any but one of `venues` and `checkins` may be left out. Rows that cannot be used
+        are counted in a warning to `logging`. Neither the model nor the tables are changed.
+
+        Parameters
+        ----------
+        provider_pins
+            A table under each provider's name.
+        read_options
+            The options of `import_table` for some of the tables, as in
+            `{"checkins": {"timezone": "Europe/Helsinki"}}`.
+        geometry
+            With False, give a plain DataFrame without the points.
 
         Returns
         -------
-        The table of `Workspace.apply`.
+        The table of `Workspace.apply`, sorted by `venue_id`.
         """
-        tables: list[tuple[Kind, str | None, pd.DataFrame | None]] = [
+        if venues is None and checkins is None:
+            raise WorkbenchError("Give `predict` a table of venues, of check-ins, or both.")
+        if not isinstance(provider_pins, Mapping | None):
+            raise WorkbenchError("Give `provider_pins` by name, as in {'geocoder': table}.")
+        tables: list[tuple[Kind, str | None, object]] = [
             ("venues", None, venues),
             ("checkins", None, checkins),
             ("addresses", None, addresses),
@@ -109,19 +158,38 @@ class PinModel:
             ("buildings", None, buildings),
         ]
         tables += [("pins", name, table) for name, table in (provider_pins or {}).items()]
-        if venues is None and checkins is None:
-            raise WorkbenchError("Give `predict` a table of venues, of check-ins, or both.")
+        read_options = read_options or {}
+        if unknown := read_options.keys() - {_argument_for(kind) for kind, _, _ in tables}:
+            raise WorkbenchError(f"`read_options` names {min(unknown)!r}, which is no table here.")
         with TemporaryDirectory() as folder:
             store, settings = Store(Path(folder, "workspace")), Settings()
-            for kind, source, table in tables:
+            for kind, provider, table in tables:
                 if table is not None:
-                    table.to_parquet(file := Path(folder, f"{kind}.parquet"))
-                    options = ReadOptions(source=source)
-                    importing.import_files(store, kind, [file], options, "", no_progress)
-            self.put_in_use(store)
+                    options = read_options.get(_argument_for(kind), {})
+                    _import(store, kind, table, ReadOptions(**options, source=provider))
+            if self._weights != LocationModel():
+                self.put_in_use(store)
             model = ModelInUse.of(store, settings.for_training())
-            pins = apply_model(store, model, SHIPPED, None, no_progress)
-            return Shipping(store, model, pins, HoldRule.of(settings)).export().reset_index()
+            placed = apply_model(store, model, SHIPPED, None, no_progress)
+            pins = Shipping(store, model, placed, HoldRule.of(settings)).export().reset_index()
+        return with_points(pins) if geometry else pins
 
     def put_in_use(self, store: Store) -> None:
         registry.import_model(store, self._weights.model_dump_json())
+
+
+def _argument_for(kind: Kind) -> str:
+    return "provider_pins" if kind == "pins" else kind
+
+
+def _import(store: Store, kind: Kind, table: object, options: ReadOptions) -> None:
+    """Import one of `predict`'s tables, and log what an import's summary would warn of."""
+    name = options.source or kind
+    with worded_as(_PredictWording(_argument_for(kind))):
+        outcome = importing.import_table(store, kind, table, name, options, "", no_progress)
+    for reason, rows in outcome.rejected.items():
+        _log.warning("%s: %d rows were left out (%s).", name, rows, reason)
+    for note in outcome.notes:
+        _log.log(
+            logging.WARNING if note.startswith("Warning") else logging.INFO, "%s: %s", name, note
+        )

@@ -13,10 +13,12 @@ from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Literal
 
+from workbench.display import as_html
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write, explaining_disk_errors
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.people import Person, Role, local_user
+from workbench.pin_points import with_points
 from workbench.settings import SHIPPED, Settings, read_settings
 from workbench.storage import holdings, imports
 from workbench.storage.imports import Imported
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 
     from workbench.evaluation.comparison import Comparison
     from workbench.evaluation.report import Report
+    from workbench.pin_model import PinModel
+    from workbench.review.moves import Moves
     from workbench.review.releasing import ReleasePreview
     from workbench.review.session import ReviewSession
     from workbench.review.shipping import Only, Shipping
@@ -63,6 +67,16 @@ class Workspace:
     def __init__(self, path: PathLike, *, person: Person | None = None) -> None:
         self.store = Store(Path(path).expanduser().absolute())
         self.person = person or local_user()
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        try:
+            counts = {what.capitalize(): f"{n:,}" for what, n in self.holdings().items()}
+        except WorkbenchError as error:
+            return as_html(f"Workspace {self.path}", remarks=[str(error)])
+        return as_html(f"Workspace {self.path}", {"": counts}, self.data_caveats())
 
     @property
     def path(self) -> Path:
@@ -100,6 +114,8 @@ class Workspace:
         kind
             `checkins`, `venues`, `labels`, `streets`, `buildings`, `addresses`, or another
             provider's `pins`.
+        files
+            Each is a file, a folder of Parquet files, or a pattern such as `exports/*.csv`.
         columns
             The file's column for a field, as in `{"lat": "Breite"}`. An empty name leaves it out.
         encoding
@@ -125,7 +141,7 @@ class Workspace:
 
         Returns
         -------
-        An `Imported` for each file.
+        An `Imported` for each file or folder.
 
         Examples
         --------
@@ -136,6 +152,12 @@ class Workspace:
         from workbench import importing
 
         self.person.require(Role.ENGINEER)
+        for file in files:
+            if not isinstance(file, str | os.PathLike):
+                raise WorkbenchError(
+                    f"`import_files` takes paths, each as an argument of its own, and not a "
+                    f"{type(file).__name__}. For a table in memory, use `import_table`."
+                )
         options = ReadOptions(
             columns=columns or {},
             encoding=encoding,
@@ -151,6 +173,62 @@ class Workspace:
         )
         paths = [Path(file) for file in files]
         return importing.import_files(self.store, kind, paths, options, self.person.name, progress)
+
+    def import_table(
+        self,
+        kind: Kind,
+        table: object,
+        *,
+        name: str = "table",
+        columns: Mapping[str, str] | None = None,
+        crs: str | None = None,
+        timezone: str | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        time_format: str | None = None,
+        venue: str | None = None,
+        role: Literal["venue", "block"] | None = None,
+        source: str | None = None,
+        targeted: bool = False,
+        progress: Progress = no_progress,
+    ) -> Imported:
+        """Import a table from memory or from a database, as a file with its rows would be.
+
+        The other options are those of `import_files`.
+
+        Parameters
+        ----------
+        table
+            A DataFrame, a GeoDataFrame, an Arrow table or reader, anything else that has
+            `__arrow_c_stream__`, or an iterator over these. A stream is never held whole.
+        name
+            What messages and the list of imports call it.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> chains = pd.DataFrame({"venue_id": ["v00", "v02"], "chain": "Corner Café"})
+        >>> workspace.import_table("venues", chains).added
+        2
+        """
+        from workbench import importing
+        from workbench.files.reading.in_memory import PythonWording
+        from workbench.files.reading.wording import worded_as
+
+        self.person.require(Role.ENGINEER)
+        options = ReadOptions(
+            columns=columns or {},
+            crs=crs,
+            timezone=timezone,
+            date_order=date_order,
+            time_format=time_format,
+            venue=venue,
+            role=role,
+            source=source,
+            targeted=targeted,
+        )
+        with worded_as(PythonWording()):
+            author = self.person.name
+            return importing.import_table(self.store, kind, table, name, options, author, progress)
 
     def take_back(self, import_id: int) -> None:
         """Leave the workspace as if an import had never happened. Runs and releases stay.
@@ -472,7 +550,7 @@ class Workspace:
 
     def evaluate(
         self,
-        *files: PathLike,
+        *pins: object,
         columns: Mapping[str, str] | None = None,
         encoding: str = "utf-8",
         crs: str | None = None,
@@ -480,13 +558,19 @@ class Workspace:
     ) -> Report:
         """Score anyone's `venue_id`, `lat` and `lon` against the labels, and compare them in pairs.
 
-        Without files, it scores the providers whose pins were imported. The options are those of
-        `import_files`.
+        The options are those of `import_files`.
+
+        Parameters
+        ----------
+        pins
+            Whatever `import_files` or `import_table` takes, or one mapping from names to those.
+            Without any, the providers whose pins were imported are scored.
 
         Returns
         -------
-        A `Report` with the `before` pins, and each file under its name; a single file is `pins`.
-        Each is scored on the venues that it covers.
+        A `Report` with the `before` pins, and the others under their names. A single file or table
+        is `pins`, and of several, a table is `table 1` and so on by its position. Each is
+        scored on the venues that it covers.
 
         Examples
         --------
@@ -496,8 +580,8 @@ class Workspace:
         from workbench.runs import external_pins
 
         options = ReadOptions(columns=columns or {}, encoding=encoding, crs=crs, layer=layer)
-        paths, settings = [Path(file) for file in files], self.settings.for_training()
-        return external_pins.evaluate(self.store, settings, paths, options, self.data_caveats())
+        settings = self.settings.for_training()
+        return external_pins.evaluate(self.store, settings, pins, options, self.data_caveats())
 
     def set_note(self, run: RunId, note: str) -> None:
         """Replace the note that is kept with a run."""
@@ -563,6 +647,7 @@ class Workspace:
         method: str = SHIPPED,
         run: RunId = None,
         only: Only | None = None,
+        geometry: bool = True,
         scheduler: str | None = None,
         progress: Progress = no_progress,
     ) -> pd.DataFrame:
@@ -576,12 +661,15 @@ class Workspace:
             By default, the run in use. Without any run, the built-in model places the pins.
         only
             Keep just the pins that are `changed` from the live pins, or just the `accepted` ones.
+        geometry
+            With False, give a plain DataFrame without the points.
         scheduler
             The address of a Dask scheduler to work on.
 
         Returns
         -------
-        A row per venue, with `venue_id` and the [columns of an export](reviewing.md#exports).
+        A GeoDataFrame with a row per venue: `venue_id`, the
+        [columns of an export](reviewing.md#exports), and the pin as a `geometry`.
 
         Examples
         --------
@@ -597,12 +685,18 @@ class Workspace:
             raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
         model = self._model(run)
         if method == SHIPPED:
-            return self._shipping(model, scheduler, progress).export(only).reset_index()
-        folder = applying.apply_model(self.store, model, method, scheduler, progress)
-        return shipping.export_method(self.store, model, method, folder).reset_index()
+            pins = self._shipping(model, scheduler, progress).export(only)
+        else:
+            folder = applying.apply_model(self.store, model, method, scheduler, progress)
+            pins = shipping.export_method(self.store, model, method, folder)
+        return _given_out(pins, geometry)
 
     def audit(
-        self, *, scheduler: str | None = None, progress: Progress = no_progress
+        self,
+        *,
+        geometry: bool = True,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
     ) -> pd.DataFrame:
         """List the live pins by their chance of being wrong. It needs no labels and no run.
 
@@ -610,6 +704,7 @@ class Workspace:
         -------
         A row per venue, the most doubtful first: `venue_id`, `chance_wrong`, `problem`, the live
         pin's `lat` and `lon`, `suggested_lat`, `suggested_lon`, `name`, `category` and `run`.
+        Unless `geometry` is False, it is a GeoDataFrame of the live pins.
 
         Examples
         --------
@@ -622,7 +717,7 @@ class Workspace:
         self.person.require(Role.REVIEWER)
         model = self._model()
         folder = applying.apply_model(self.store, model, applying.AUDIT, scheduler, progress)
-        return auditing.audit_table(self.store, model, folder).reset_index()
+        return _given_out(auditing.audit_table(self.store, model, folder), geometry)
 
     def export_audit(self, file: PathLike) -> None:
         """Write the `audit` as one self-contained HTML page."""
@@ -630,7 +725,7 @@ class Workspace:
         from workbench.storage import basemap
 
         layers = basemap.BaseMap.of(self.store)
-        page = html_report.render_audit(self.audit(), self.notes_on_pins(), layers)
+        page = html_report.render_audit(self.audit(geometry=False), self.notes_on_pins(), layers)
         with atomic_write(Path(file)) as draft:
             draft.write_text(page, encoding="utf-8")
 
@@ -644,6 +739,19 @@ class Workspace:
         notes = self.report(model.name).notes if model.run else self.data_caveats()
         return [*notes, *model.caveats()]
 
+    def pin_model(self, run: RunId = None) -> PinModel:
+        """Give the ranker of a run, or of the model in use, as a model that needs no workspace.
+
+        Examples
+        --------
+        >>> workspace.pin_model().labels
+        30
+        """
+        from workbench.pin_model import PinModel
+
+        self.person.require(Role.ENGINEER)
+        return PinModel(self._model(run).ranker(self.store).model)
+
     def export_model(self, file: PathLike, run: RunId = None) -> None:
         """Write the ranker of a run, or of the model in use, as a `PinModel` file.
 
@@ -651,10 +759,7 @@ class Workspace:
         --------
         >>> workspace.export_model("model.json")
         """
-        from workbench.pin_model import PinModel
-
-        self.person.require(Role.ENGINEER)
-        PinModel(self._model(run).ranker(self.store).model).save(file)
+        self.pin_model(run).save(file)
 
     def import_model(self, file: PathLike) -> None:
         """Use a `PinModel` file for `apply` and `audit`, until a run is trained or promoted."""
@@ -748,13 +853,15 @@ class Workspace:
 
         return releasing.release_table(self.store)
 
-    def released_pins(self, release: int, *, only_delta: bool = False) -> pd.DataFrame:
-        """Give a release's pins, or just its delta, in the columns of `apply`."""
+    def released_pins(
+        self, release: int, *, only_delta: bool = False, geometry: bool = True
+    ) -> pd.DataFrame:
+        """Give a release's pins, or just its delta, in the form that `apply` gives."""
         from workbench.storage import releases, venue_pins
 
         self.person.require(Role.REVIEWER)
         pins = releases.read(self.store, releases.find(self.store, int(release)).number)
-        return (pins[venue_pins.is_changed(pins)] if only_delta else pins).reset_index()
+        return _given_out(pins[venue_pins.is_changed(pins)] if only_delta else pins, geometry)
 
     def export_release(
         self, release: int, file: PathLike, *, delta: PathLike | None = None
@@ -762,7 +869,9 @@ class Workspace:
         """Write a release again, and its delta too if a file is named for it."""
         from workbench.review import releasing
 
-        releasing.ReleaseFiles.checked(file, delta).write(self.released_pins(release))
+        releasing.ReleaseFiles.checked(file, delta).write(
+            self.released_pins(release, geometry=False)
+        )
 
     def history(self, venue_id: str) -> pd.DataFrame:
         """List each pin that a venue has had, oldest first.
@@ -794,6 +903,14 @@ class Workspace:
         """
         self.review().revert(venue_id, int(to), comment)
 
+    def moves(self) -> Moves:
+        # It has no docstring, because it is for `workbench.plots` and not for the reference.
+        from workbench.review.moves import Moves
+
+        self.person.require(Role.REVIEWER)
+        model = self._model()
+        return Moves(self.store, model, self._shipping(model))
+
     def _model(self, run: RunId = None) -> ModelInUse:
         from workbench.runs.model_in_use import ModelInUse
 
@@ -810,3 +927,8 @@ class Workspace:
 
         folder = applying.apply_model(self.store, model, SHIPPED, scheduler, progress)
         return Shipping(self.store, model, folder, HoldRule.of(self.settings))
+
+
+def _given_out(pins: pd.DataFrame, geometry: bool) -> pd.DataFrame:
+    """A table that is indexed by venue id, in the form that callers get."""
+    return with_points(pins.reset_index()) if geometry else pins.reset_index()

@@ -51,7 +51,9 @@ def import_(
 ) -> None:
     """Import files into the workspace, which is created if it does not exist.
 
-    If one of the files cannot be used, none is imported. A model is a file from `export model`.
+    A folder of Parquet files is read as one table, with its partition keys. A pattern in quotes,
+    such as 'exports/*.csv', stands for all that it matches. If one of the files cannot be used,
+    none is imported. A model is a file from `export model`.
     """
     from workbench.cli import terminal
 

@@ -100,9 +100,10 @@ def open_workspace(context: typer.Context) -> "Workspace":
 
 def write_output(output: Path, compute: "Callable[[], pd.DataFrame]") -> None:
     from workbench.files.writing import check_output, write_table
+    from workbench.pin_points import without_points
 
     check_output(output)
-    table = compute()
+    table = without_points(compute())
     write_table(table, output)
     print_message(f"Wrote {len(table):,} rows to {output}.")
 

@@ -1,8 +1,5 @@
 """Building the demo workspace, through the same imports as anyone's data."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import pandas as pd
 
 from workbench.demo.catalogue import simulate_catalogue
@@ -34,7 +31,7 @@ def set_up_demo(workspace: Workspace, progress: Progress) -> None:
         )
     if workspace.runs().empty:
         progress(0, "Simulating Helsinki's check-ins and pins")
-        _import_tables(workspace, _demo_tables(helsinki()), _DEMO_NOTE)
+        _import_tables(workspace, demo_tables(), _DEMO_NOTE)
         workspace.train(folds=5, progress=progress)
         workspace.apply(progress=progress)
 
@@ -51,7 +48,13 @@ def import_simulated(
     _import_tables(workspace, tables | _real_tables(city, city.venues.venue_id), _BENCHMARK_NOTE)
 
 
-def _demo_tables(city: City) -> dict[Kind, pd.DataFrame]:
+def demo_tables() -> dict[Kind, pd.DataFrame]:
+    """Give the demo's data as a table of each kind, as `Workspace.import_table` takes them.
+
+    The venues, labels, streets and buildings are central Helsinki's, © OpenStreetMap contributors,
+    ODbL. The check-ins, addresses, venues' pins and another provider's `pins` are simulated.
+    """
+    city = helsinki()
     catalogue = simulate_catalogue(city)
     unlabelled = city.venues.sample(_LEFT_TO_DRAW, random_state=0)
     return {
@@ -75,9 +78,7 @@ def _real_tables(city: City, labelled_ids: pd.Series) -> dict[Kind, pd.DataFrame
 def _import_tables(workspace: Workspace, tables: dict[Kind, pd.DataFrame], note: str) -> None:
     workspace.store.create()
     workspace.store.set_fact(SIMULATED, note)
-    with TemporaryDirectory() as folder:
-        for kind, table in tables.items():
-            origin = "helsinki" if kind in ("streets", "buildings", "labels") else "simulated"
-            file = Path(folder, f"{origin}-{kind}.parquet")
-            table.to_parquet(file, index=False)
-            workspace.import_files(kind, file, source=_PROVIDER if kind == "pins" else None)
+    for kind, table in tables.items():
+        origin = "helsinki" if kind in ("streets", "buildings", "labels") else "simulated"
+        provider = _PROVIDER if kind == "pins" else None
+        workspace.import_table(kind, table, name=f"{origin}-{kind}", source=provider)

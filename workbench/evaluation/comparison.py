@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel
 
+from workbench.display import as_html
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -51,8 +53,23 @@ class Comparison(BaseModel):
         return f"{100 * self.difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
 
     def __str__(self) -> str:
-        verdict = "The difference is real." if self.is_real else "That could be chance."
         return (
             f"On {self.venues:,} venues, {self.second} against {self.first}: {self.points()}; "
-            f"{len(self.gained):,} gained and {len(self.lost):,} lost. {verdict}"
+            f"{len(self.gained):,} gained and {len(self.lost):,} lost. {self._verdict()}"
         ) + "".join(f" {note}" for note in self.notes)
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {self.second} against {self.first}: {self.points()}>"
+
+    def _repr_html_(self) -> str:
+        cells = {
+            "Venues": f"{self.venues:,}",
+            "Difference": self.points(),
+            "Gained": f"{len(self.gained):,}",
+            "Lost": f"{len(self.lost):,}",
+        }
+        title = f"{self.second} against {self.first}"
+        return as_html(title, {"Accuracy": cells}, [self._verdict(), *self.notes])
+
+    def _verdict(self) -> str:
+        return "The difference is real." if self.is_real else "That could be chance."

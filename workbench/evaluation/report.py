@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from workbench.display import as_html
 from workbench.errors import WorkbenchError
 from workbench.evaluation.comparison import Comparison, Interval
+from workbench.evaluation.metric_names import metric_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +25,7 @@ HEADINGS = {
     "median_m": "Median m",
     "p90_m": "P90 m",
 }
+_METHODS_IN_REPR = 4
 
 
 class Figures(BaseModel):
@@ -54,6 +57,12 @@ class Figures(BaseModel):
         )
         return cls(
             venues=len(hits), median_m=median_m, p90_m=p90_m, intervals=intervals, **hits.mean()
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Figures on {self.venues:,} venues: {self.accuracy:.1%} accurate, "
+            f"{self.better:.1%} better, {self.worse:.1%} worse>"
         )
 
 
@@ -103,6 +112,48 @@ class Report(BaseModel):
     """How many of the shipped pins rest on too few people to be exported. They are scored too."""
     notes: list[str] = []
     """What must be said beside the figures."""
+
+    def __repr__(self) -> str:
+        main = [name for name in ("before", "shipped") if name in self.methods]
+        names = main if self.run else list(self.methods)[:_METHODS_IN_REPR]
+        shares = "".join(f"; {n[:30]} {self.methods[n].accuracy:.1%} accurate" for n in names)
+        return f"<Report{f' of run {self.run}' if self.run else ''} on {self.scope}{shares}>"
+
+    def __str__(self) -> str:
+        table = [self.formatted_table().to_string(index_names=False)] if self.methods else []
+        return "\n".join([self._title(), *table, *self.remarks()])
+
+    def _repr_html_(self) -> str:
+        return as_html(self._title(), self.formatted_rows(), self.remarks())
+
+    def _title(self) -> str:
+        return f"Run {self.run}: {self.scope}" if self.run else self.scope
+
+    def metrics(self) -> dict[str, float]:
+        """Give every figure under a flat name that MLflow and Weights & Biases accept.
+
+        A name is the method's and the figure's, such as `shipped_accuracy`, and the ends of an
+        interval add `_low` and `_high`. A comparison is `second_vs_first_difference`. Names hold
+        only ASCII letters, digits and underscores. A figure that does not exist is left out.
+        """
+        comparisons = [*self.comparisons, *filter(None, [self.against_median])]
+        compared = (name for pair in comparisons for name in (pair.first, pair.second))
+        name_of = metric_names([*self.methods, *self.coverage, *self.without_block, *compared])
+        overall = {"radius_m", "threshold", "ceiling", "confidence"}
+        flat = self.model_dump(include=overall | ({"held", "withheld"} if self.run else set()))
+        for method, figures in self.methods.items():
+            numbers = figures.model_dump(exclude={"intervals"})
+            flat |= _prefixed(name_of[method], numbers, figures.intervals)
+        for method, share in self.coverage.items():
+            flat[f"{name_of[method]}_coverage"] = share
+        for method, distances in self.without_block.items():
+            flat |= _prefixed(f"{name_of[method]}_without_block", distances.model_dump(), {})
+        for pair in comparisons:
+            prefix = f"{name_of[pair.second]}_vs_{name_of[pair.first]}"
+            flat |= _prefixed(
+                prefix, {"difference": pair.difference}, {"difference": pair.interval}
+            )
+        return {n: float(x) for n, x in flat.items() if x is not None and math.isfinite(x)}
 
     def headings(self) -> dict[str, str]:
         return HEADINGS | {"within_radius": f"Within {self.radius_m:g} m"}
@@ -210,6 +261,15 @@ class Report(BaseModel):
         if max_worse is not None and shipped.worse > max_worse:
             missed.append(f"{shipped.worse:.2%} are worse, past {max_worse:.2%}")
         return missed
+
+
+def _prefixed(
+    prefix: str, numbers: dict[str, float], intervals: dict[str, Interval]
+) -> dict[str, float]:
+    flat = {f"{prefix}_{name}": value for name, value in numbers.items()}
+    for name, (low, high) in intervals.items():
+        flat |= {f"{prefix}_{name}_low": low, f"{prefix}_{name}_high": high}
+    return flat
 
 
 def figures_by_method(scored: "pd.DataFrame", groups: "pd.Series") -> dict[str, Figures]:

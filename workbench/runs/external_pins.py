@@ -1,8 +1,12 @@
 """Scoring pins that came from elsewhere, such as a geocoder, and comparing their sources."""
 
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -11,11 +15,15 @@ from workbench.evaluation.comparison import Comparison
 from workbench.evaluation.report import DistanceFigures, Figures, Report, fair_sample
 from workbench.evaluation.rule import score
 from workbench.evaluation.splits import find_groups
+from workbench.files.reading.datasets import Source
+from workbench.files.reading.folders import find_sources
 from workbench.files.reading.formats import open_without_workspace
+from workbench.files.reading.in_memory import PythonWording, write_dataset
 from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.positions import refuse_if_swapped
 from workbench.files.reading.rows import Rows, parse_rows
 from workbench.files.reading.table import UnreadableError
+from workbench.files.reading.wording import column_option, worded_as
 from workbench.labeling.revisions import current_labels, labels_without_block
 from workbench.pins.placing import model_pins
 from workbench.runs.batches import BatchLoader, unmatched_labels_note
@@ -40,9 +48,13 @@ class _PinSet:
 
 
 def evaluate(
-    store: Store, settings: TrainSettings, paths: list[Path], options: ReadOptions, notes: list[str]
+    store: Store,
+    settings: TrainSettings,
+    given: Sequence[object],
+    options: ReadOptions,
+    notes: list[str],
 ) -> Report:
-    """Score each file or, without any, each imported provider, on the venues that it covers.
+    """Score each file or table or, without any, each provider, on the venues that it covers.
 
     Pins that this workspace wrote have seen the labels, so the held-out ones stand in for them.
     """
@@ -54,11 +66,14 @@ def evaluate(
     batch = loader.load(snapshot(store, fair).venues)
     before = batch.before
 
-    if paths:
-        sets = {
-            name: _read_file(store, settings, path, options, before)
-            for name, path in zip(_names_of(paths), paths, strict=True)
-        }
+    if given:
+        has_tables = not all(isinstance(each, str | os.PathLike) for each in given)
+        wording = worded_as(PythonWording()) if has_tables else nullcontext()
+        with wording, TemporaryDirectory() as scratch:
+            sets = {
+                name: _read_source(store, settings, source, options, before)
+                for name, source in _named_sources(given, options, Path(scratch)).items()
+            }
     else:
         sets = _imported_providers(loader.provider_pins, before.index)
     whole, points = (labels[labels.index.isin(fair)] for labels in (whole, points))
@@ -100,12 +115,37 @@ def evaluate(
     )
 
 
-def _names_of(paths: list[Path]) -> list[str]:
-    """A single file is `pins`. Several go by their names, or by their paths if those repeat."""
-    if len(paths) == 1:
+def _named_sources(
+    given: Sequence[object], options: ReadOptions, scratch: Path
+) -> dict[str, Source]:
+    """Each file, folder or table under its name in the report. A mapping brings its own names."""
+
+    def sources_of(each: object, name: str) -> list[Source]:
+        if isinstance(each, str | os.PathLike):
+            return find_sources([Path(each)])
+        return [write_dataset(each, name, "venues", options, scratch)]
+
+    if len(given) == 1 and isinstance(given[0], Mapping):
+        found = {str(name): sources_of(each, str(name)) for name, each in given[0].items()}
+        if not found or "before" in found or any(len(each) > 1 for each in found.values()):
+            raise WorkbenchError("Give one table or file under each name, and call none `before`.")
+        return {name: source for name, (source,) in found.items()}
+    sources = [
+        source
+        for n, each in enumerate(given, 1)
+        for source in sources_of(each, f"table {n}" if len(given) > 1 else "table")
+    ]
+    return dict(zip(_names_of(sources), sources, strict=True))
+
+
+def _names_of(sources: list[Source]) -> list[str]:
+    """A single one is `pins`. Several go by their names, or by their paths if those repeat."""
+    if len(sources) == 1:
         return ["pins"]
-    for names in ([p.name.split(".")[0] for p in paths], [p.name for p in paths], map(str, paths)):
-        if len({"before", *(names := list(names))}) > len(paths):
+    whole = [source.name for source in sources]
+    paths = [str(each if isinstance(each, Path) else each.folder or each.name) for each in sources]
+    for names in ([name.split(".")[0] for name in whole], whole, paths):
+        if len({"before", *names}) > len(sources):
             return names
     raise WorkbenchError("The same file is named twice.")
 
@@ -122,28 +162,35 @@ def _imported_providers(provider_pins: ProviderPins, venue_ids: pd.Index) -> dic
     }
 
 
-def _read_file(
-    store: Store, settings: TrainSettings, path: Path, options: ReadOptions, before: pd.DataFrame
+def _read_source(
+    store: Store,
+    settings: TrainSettings,
+    source: Source,
+    options: ReadOptions,
+    before: pd.DataFrame,
 ) -> _PinSet:
-    with open_without_workspace(path, "venues", options) as (work, table):
-        pins = _read_pins(parse_rows(work, table, "venues", options), before.index)
+    with open_without_workspace(source, "venues", options) as (work, table):
+        rows = parse_rows(work, table, "venues", options)
+        notes = [f"{source.name}: {note}" for note in rows.notes]
+        pins = _read_pins(rows, before.index)
         refuse_if_swapped(pins.lat, pins.lon, before)
     if found := _find_output(store, pins, before):
         output, is_own = found
         if (held_out := _held_out_pins(store, settings, output, before.index)) is None:
-            return _PinSet(pins, [])
+            return _PinSet(pins, notes)
         note = (
-            f"{path.name} is this workspace's own output, which has seen the labels, so its own "
+            f"{source.name} is this workspace's own output, which has seen the labels, so its own "
             f"figures are no measure of accuracy. These are for the held-out pins "
             f"({output.method}) of run {output.run} instead."
         )
         is_stood_in_for = is_own | pins.lat.isna() | is_same_pin(pins, before)
-        return _PinSet(pins.mask(is_stood_in_for, held_out.reindex(pins.index), axis=0), [note])
+        pins = pins.mask(is_stood_in_for, held_out.reindex(pins.index), axis=0)
+        return _PinSet(pins, [*notes, note])
     note = (
-        f"{path.name} comes from `apply`. If its workspace had the same labels, its figures are no "
-        "measure of accuracy: that workspace's `report` has the held-out ones."
+        f"{source.name} comes from `apply`. If its workspace had the same labels, its figures are "
+        "no measure of accuracy: that workspace's `report` has the held-out ones."
     )
-    return _PinSet(pins, [note] * own_output.has_export_columns(table.columns))
+    return _PinSet(pins, notes + [note] * own_output.has_export_columns(table.columns))
 
 
 def _find_output(
@@ -178,7 +225,7 @@ def _held_out_pins(
 
 def _read_pins(rows: Rows, venue_ids: pd.Index) -> pd.DataFrame:
     if not rows.columns.keys() & {"lat", "geometry"}:
-        raise UnreadableError("no columns for lat and lon. Name them with --column lat=NAME.")
+        raise UnreadableError(f"no columns for lat and lon. Name them with {column_option('lat')}.")
     blank_bad_pins(rows)
     pins = rows.usable("venue_id, lat, lon").dropna().drop_duplicates().set_index("venue_id")
     pins = pins[pins.index.isin(venue_ids)]

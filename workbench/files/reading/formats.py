@@ -21,20 +21,21 @@ from pyproj.exceptions import ProjError
 
 from workbench.errors import WorkbenchError
 from workbench.files import duck
+from workbench.files.reading import parquet
 from workbench.files.reading.archives import gunzip, unzip
+from workbench.files.reading.datasets import Dataset, Source, open_dataset
 from workbench.files.reading.delimited import open_delimited
+from workbench.files.reading.edited_exports import without_unedited_points
 from workbench.files.reading.json_lines import open_json_lines
 from workbench.files.reading.options import Kind, ReadOptions
-from workbench.files.reading.parquet import open_parquet
 from workbench.files.reading.table import Table, UnreadableError
 from workbench.files.reading.wording import option
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".tab")
-_PARQUET = (".parquet", ".geoparquet", ".pq")
 _JSON_LINES = (".jsonl", ".ndjson")
 _LAYERS = (".geojson", ".json", ".gpkg", ".shp", ".kml")
 _OSM = (".pbf", ".osm")
-_UNPACKED = (*_DELIMITED, *_PARQUET, *_JSON_LINES, ".xlsx", *_LAYERS, *_OSM)
+_UNPACKED = (*_DELIMITED, *parquet.EXTENSIONS, *_JSON_LINES, ".xlsx", *_LAYERS, *_OSM)
 EXTENSIONS = (*_UNPACKED, ".gz", ".zip", ".kmz")
 _GEOJSON = re.compile(rb'"type"\s*:\s*"(Feature|(Multi)?Polygon)')
 
@@ -52,7 +53,7 @@ _DAMAGED_FILE_ERRORS = (
 
 
 @contextmanager
-def explaining_read_errors(path: Path, options: ReadOptions) -> Iterator[None]:
+def explaining_read_errors(path: Source, options: ReadOptions) -> Iterator[None]:
     """Turn whatever goes wrong in reading `path` into one message that names it."""
     try:
         try:
@@ -75,7 +76,7 @@ def explaining_read_errors(path: Path, options: ReadOptions) -> Iterator[None]:
 
 @contextmanager
 def open_without_workspace(
-    path: Path, kind: Kind, options: ReadOptions
+    path: Source, kind: Kind, options: ReadOptions
 ) -> Iterator[tuple[duck.Duck, Table]]:
     """Open a file without a workspace, and lend a temporary database to parse it in."""
     with (
@@ -86,8 +87,16 @@ def open_without_workspace(
         yield work, open_table(path, kind, options, Path(scratch))
 
 
-def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> Table:
-    """Open a file. Whatever must be unpacked goes into the folder `scratch`."""
+def open_table(source: Source, kind: Kind, options: ReadOptions, scratch: Path) -> Table:
+    """Open a file or a dataset. Whatever must be unpacked goes into the folder `scratch`."""
+    if isinstance(source, Dataset):
+        table = open_dataset(source, kind, options)
+    else:
+        table = _open_file(source, kind, options, scratch)
+    return without_unedited_points(table, options)
+
+
+def _open_file(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> Table:
     if not path.is_file():
         raise UnreadableError(f"there is no file at {path}.")
     if not path.stat().st_size:
@@ -104,8 +113,8 @@ def open_table(path: Path, kind: Kind, options: ReadOptions, scratch: Path) -> T
     extension = path.suffix.lower()
     if extension in _DELIMITED:
         return open_delimited(path, kind, options)
-    if extension in _PARQUET:
-        return open_parquet(path, kind, options)
+    if extension in parquet.EXTENSIONS:
+        return parquet.open_parquet(path, kind, options)
     if extension in _JSON_LINES:
         return open_json_lines(path, kind, options, Path(mkdtemp(dir=scratch)))
     if extension == ".xlsx":

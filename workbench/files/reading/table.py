@@ -41,6 +41,21 @@ def numbered(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         first += len(batch)
 
 
+def in_batches(pieces: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Cut and join pieces with the same columns, so that all but the last have this many rows."""
+    waiting, waiting_rows = [], 0
+    for piece in pieces:
+        waiting.append(piece)
+        waiting_rows += len(piece)
+        while waiting_rows >= rows:
+            joined = pa.concat_tables(waiting)
+            yield joined.slice(0, rows)
+            waiting_rows -= rows
+            waiting = [joined.slice(rows)] if waiting_rows else []
+    if waiting_rows:
+        yield pa.concat_tables(waiting)
+
+
 def with_column(table: pa.Table, name: str, values: object) -> pa.Table:
     """Add a column, unless the file has one of that name."""
     return table if name in table.column_names else table.append_column(name, pa.array(values))
