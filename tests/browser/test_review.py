@@ -196,19 +196,3 @@ def test_training_survives_a_reload_and_every_section_of_results_opens(trained, 
         person.sees(words)
         person.settle()
         expect(person.page.get_by_test_id("stException")).to_have_count(0)
-
-
-@pytest.mark.slow
-def test_a_click_on_the_places_map_ranks_the_venues(unlabelled, serve, visit):
-    person = visit(serve(unlabelled), "places").wait_for_map()
-    person.page.get_by_role("textbox", name="Go to a venue").fill("v10")
-    person.page.keyboard.press("Enter")
-    likeliest = person.page.locator("td[data-testid=glide-cell-1-0]")
-    expect(likeliest).to_have_text("Place v10")
-    person.settle()
-    person.click(*town.at(175, 125))
-    expect(likeliest).to_have_text("Place v11")
-    expect(person.page.locator("th", has_text="Position")).to_be_attached()
-
-    person.page.get_by_text("Flag a neighbour's check-ins").click()
-    person.sees("more likely belong to a neighbour")

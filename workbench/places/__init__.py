@@ -1,8 +1,9 @@
 """The place model says which venue a check-in is likeliest to be at.
 
-`model/` holds the model and its kernels. `command` runs it on files, with the help of `reading/`,
-`writing`, `scoring` and `baselines`. `explaining` looks inside a model, `flags` finds check-ins
-that are credited to the wrong venue, and `areas` fits a model on part of a workspace.
+`model/` holds the model and its kernels. `command` runs it on files, and `pings` against the
+workspace that `catalogue` reads. Both use `reading/`, and make a `ranked` file for `writing`,
+`scoring` and `baselines`. `explaining` looks inside a model, `flags` finds check-ins that are
+credited to the wrong venue, and `areas` works on one square kilometre of a workspace.
 
 The names in `__all__` are public. Everything else may change between releases.
 """

@@ -1,15 +1,14 @@
 """The place model works on a workspace's check-ins about a square kilometre at a time."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from workbench import geo
+from workbench.places.catalogue import checkins_of, read_catalogue
 from workbench.places.flags import flag_credits, judge_credits
-from workbench.places.model.place_model import PlaceModel
+from workbench.places.model.catalogue import CatalogueModel
 from workbench.storage import venues
 from workbench.storage.store import Store
 from workbench.workers import Progress
@@ -41,59 +40,63 @@ def _width_degrees(row: int) -> float:
     return 1 / _ROWS_PER_DEGREE / max(math.cos(math.radians(row / _ROWS_PER_DEGREE)), 0.01)
 
 
-@dataclass(frozen=True)
-class Area:
-    """An area has the venues of one square, and those near enough to compete for its check-ins."""
+def _bounds_with_margin(square: Square) -> geo.Bounds:
+    """Return a square's bounds, widened to take in the venues that compete for its check-ins."""
+    (row, column), width = square, _width_degrees(square[0])
+    east, north = _MARGIN_M / geo.metres_per_degree(np.array(row / _ROWS_PER_DEGREE))
+    return (
+        column * width - east,
+        row / _ROWS_PER_DEGREE - north,
+        (column + 1) * width + east,
+        (row + 1) / _ROWS_PER_DEGREE + north,
+    )
 
-    store: Store
-    square: Square
-    timezone: str
 
-    @cached_property
-    def snapshot(self) -> venues.Snapshot:
-        """Find the area's venues that have check-ins."""
-        (row, column), width = self.square, _width_degrees(self.square[0])
-        east, north = _MARGIN_M / geo.metres_per_degree(np.array(row / _ROWS_PER_DEGREE))
-        bounds = (
-            column * width - east,
-            row / _ROWS_PER_DEGREE - north,
-            (column + 1) * width + east,
-            (row + 1) / _ROWS_PER_DEGREE + north,
-        )
-        return venues.snapshot(self.store, venues.with_checkins_in(self.store, bounds))
+def positions_of(stored_venues: pd.DataFrame) -> pd.DataFrame:
+    """Return the `lat` and `lon` that decide a venue's square: its check-ins', or else its pin."""
+    centres = stored_venues[["centre_lat", "centre_lon"]].set_axis(["lat", "lon"], axis="columns")
+    return centres.fillna(stored_venues[["lat", "lon"]]).dropna()
 
-    @cached_property
-    def checkins(self) -> pd.DataFrame:
-        """Read the area's check-ins, each with its `venue_id`."""
-        checkins = self.snapshot.checkins()
-        return checkins.table().assign(venue_id=self.snapshot.venues.index[checkins.owner])
 
-    @cached_property
-    def model(self) -> PlaceModel:
-        """Fit a place model on the area's check-ins."""
-        return PlaceModel.fit(self.checkins, timezone=self.timezone)
+def fit_in_square(
+    store: Store, labels: pd.DataFrame, square: Square, timezone: str
+) -> CatalogueModel | None:
+    """Fit a model of the venues in and around a square, if there are any."""
+    west, south, east, north = bounds = _bounds_with_margin(square)
+    pins = venues.keys_and_pins(store)[["lat", "lon"]].astype(float)
+    lon = geo.wrap(pins.lon.to_numpy(), near=west)
+    pinned = pins.index[pins.lat.between(south, north) & (west <= lon) & (lon <= east)]
+    catalogue, checkins = read_catalogue(
+        store, labels, {*pinned, *venues.with_checkins_in(store, bounds)}
+    )
+    if checkins.empty and catalogue.lat.isna().all():
+        return None
+    return CatalogueModel.from_catalogue(catalogue, checkins, timezone)
 
-    @cached_property
-    def flagged(self) -> pd.DataFrame:
-        """Find the check-ins that more likely belong to a neighbour of their venue."""
-        judged = judge_credits(self.checkins, timezone=self.timezone)
-        return self.checkins.join(judged).loc[flag_credits(judged), FLAGGED_COLUMNS]
+
+def flagged_in_square(store: Store, square: Square, timezone: str) -> pd.DataFrame:
+    """Return the flagged check-ins of the venues that lie in a square.
+
+    Venues in the margin only compete. Each venue is judged in one square, and so has one answer.
+    """
+    snapshot = venues.snapshot(store, venues.with_checkins_in(store, _bounds_with_margin(square)))
+    checkins, squares = checkins_of(snapshot), _squares_of(snapshot.venues)
+    judged = judge_credits(checkins, timezone=timezone)
+    is_inside = checkins.venue_id.isin(squares.index[[found == square for found in squares]])
+    return checkins.join(judged).loc[flag_credits(judged) & is_inside, FLAGGED_COLUMNS]
 
 
 def flagged_checkins(store: Store, timezone: str, progress: Progress) -> pd.DataFrame:
-    """Return every flagged check-in, by venue. Each venue is judged in the area that it lies in."""
+    """Return every flagged check-in of a workspace, by venue."""
     all_venues = venues.snapshot(store).venues
-    by_square = _squares_of(all_venues[all_venues.checkins > 0]).reset_index().groupby("square")
-    tables = []
-    for done, (square, in_square) in enumerate(by_square):
-        progress(done / len(by_square), "Judging check-ins")
-        flagged = Area(store, square, timezone).flagged
-        tables.append(flagged[flagged.venue_id.isin(in_square.venue_id)])
+    squares, tables = sorted(set(_squares_of(all_venues[all_venues.checkins > 0]))), []
+    for done, square in enumerate(squares):
+        progress(done / len(squares), "Judging check-ins")
+        tables.append(flagged_in_square(store, square, timezone))
     table = pd.concat(tables) if tables else pd.DataFrame(columns=FLAGGED_COLUMNS)
     return table.sort_values("venue_id", kind="stable", ignore_index=True)
 
 
-def _squares_of(visited: pd.DataFrame) -> pd.Series:
-    """Return each venue's square, going by where its check-ins are."""
-    squares = list(map(square_at, visited.centre_lat, visited.centre_lon))
-    return pd.Series(squares, visited.index, dtype=object, name="square")
+def _squares_of(stored_venues: pd.DataFrame) -> pd.Series:
+    positions = positions_of(stored_venues)
+    return pd.Series(list(map(square_at, positions.lat, positions.lon)), positions.index, object)

@@ -3,19 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.files.reading.options import ReadOptions
 from workbench.files.writing import TABLES, check_output
-from workbench.places.model.place_model import PlaceModel, Ranking, check_settings
+from workbench.places.model.place_model import PlaceModel, check_settings
 from workbench.places.model.ranking_modes import Mode
+from workbench.places.ranked import Ranked
 from workbench.places.reading.files import read_answers, read_checkins
-from workbench.places.scoring import Scorecard, score_ranking
-from workbench.places.writing import write_submission
-from workbench.workers import Progress, no_progress, subprogress
+from workbench.places.scoring import Scorecard, score_baselines
+from workbench.places.writing import Format
+from workbench.workers import Progress, no_progress
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def rank_files(
     test: Path | None = None,
     output: Path | None = None,
     *,
+    format: Format = "wide",
     mode: Mode = "multipass",
     passes: int = 20,
     answers: Path | None = None,
@@ -64,8 +66,10 @@ def rank_files(
     test : pathlib.Path, optional
         The check-ins to rank. They need `output`, `answers` or both.
     output : pathlib.Path, optional
-        The file to write, with the columns `row_id` and `place_id`. The latter holds three venue
-        ids, best first, separated by spaces.
+        The file to write.
+    format : {"wide", "long"}, default "wide"
+        "wide" has the columns `row_id` and `place_id`, which holds three venue ids, best first,
+        separated by spaces. "long" has `row_id` and the columns of `PlaceModel.probabilities`.
     mode : {"static", "online", "multipass"}, default "multipass"
         Which check-ins popularity is learned from, as for `PlaceModel.rank`.
     passes : int, default 20
@@ -115,81 +119,66 @@ def rank_files(
         time_format=time_format,
     )
     check_settings(mode, passes)
-    _check_request(train, test, output, answers, hold_out_weeks)
+    _check_hold_out(test, output, answers, hold_out_weeks)
+    if test:
+        check_files(test, output, answers, format, train)
     notes: list[str] = []
     progress(0, "Reading")
     train_rows = read_checkins(train, options, notes, with_venues=True)
     test_rows = read_checkins(test, options, notes, with_venues=False) if test else None
     if test_rows is not None:
         train_rows, test_rows = _harmonise(train_rows, test_rows)
-    truth = _answers_by_row(answers, test_rows, options) if answers else None
+    truth = answers_by_row(answers, test_rows, options) if answers else None
 
-    task, scorecard = _RankingTask(mode, passes, options.timezone, progress), None
+    def run(
+        train_rows: pd.DataFrame, test_rows: pd.DataFrame, truth: pd.Series | None, scope: str
+    ) -> tuple[Ranked, Scorecard | None]:
+        progress(0.2, "Learning the venues")
+        model = PlaceModel.fit(train_rows, timezone=timezone)
+        ranked = Ranked.by(model, test_rows, mode, passes, progress, format)
+        if truth is None:
+            return ranked, None
+        baselines = score_baselines(model, train_rows, ranked.fixes, truth)
+        return ranked, ranked.score(truth, baselines, scope, progress)
+
+    scorecard = None
     if hold_out_weeks is not None:
         earlier, later = _hold_out(train_rows, hold_out_weeks, train)
         scope = f"The last {hold_out_weeks:g} weeks of {train.name}, ranked from the rest"
-        scorecard = task.run(earlier, later, later.venue_id, scope)[2]
+        scorecard = run(earlier, later, later.venue_id, scope)[1]
     if test and test_rows is not None:
-        model, ranking, scored = task.run(
-            train_rows, test_rows, truth, f"{test.name}, from {train.name}"
-        )
+        ranked, scored = run(train_rows, test_rows, truth, f"{test.name}, from {train.name}")
         scorecard = scored or scorecard
         if output:
             progress(0.95, "Writing")
-            write_submission(test_rows.checkin_id, model.venue_ids, ranking.venue, output)
-            notes += _output_notes(model, ranking, mode, output)
+            notes += ranked.write(output, format)
     return RankResult(scorecard, notes)
 
 
-@dataclass(frozen=True)
-class _RankingTask:
-    """A task holds the settings that the hold-out and the test file are both ranked with."""
-
-    mode: Mode
-    passes: int
-    timezone: str | None
-    progress: Progress
-
-    def run(
-        self, train_rows: pd.DataFrame, test_rows: pd.DataFrame, truth: pd.Series | None, scope: str
-    ) -> tuple[PlaceModel, Ranking, Scorecard | None]:
-        """Fit a model, rank the test rows, and score them if their `truth` is given."""
-        self.progress(0.2, "Learning the venues")
-        model = PlaceModel.fit(train_rows, timezone=self.timezone)
-        fixes, report = model.to_fixes(test_rows), subprogress(self.progress, "Ranking", 0.5, 0.7)
-        ranking = model.rank_fixes(fixes, mode=self.mode, passes=self.passes, progress=report)
-        if truth is None:
-            return model, ranking, None
-        scorecard = score_ranking(
-            model,
-            train_rows,
-            fixes,
-            ranking.venue,
-            truth,
-            mode=self.mode,
-            passes=self.passes,
-            scope=scope,
-            progress=subprogress(self.progress, "Scoring", 0.7, 0.95),
-        )
-        return model, ranking, scorecard
+def check_files(
+    test: Path, output: Path | None, answers: Path | None, format: str, train: Path | None = None
+) -> None:
+    """Refuse to rank `test` for nothing, or into a file that cannot be written."""
+    if not (output or answers):
+        raise WorkbenchError("Give --output FILE to keep the ranking, or --answers to score it.")
+    if format not in get_args(Format):
+        raise WorkbenchError(f"There is no format {format!r}. Use {' or '.join(get_args(Format))}.")
+    if output:
+        check_output(output, TABLES)
+        if output.resolve() in (path.resolve() for path in (train, test, answers) if path):
+            raise WorkbenchError(f"Cannot write {output}: it is one of the files to read.")
 
 
-def _check_request(
-    train: Path, test: Path | None, output: Path | None, answers: Path | None, weeks: float | None
+def _check_hold_out(
+    test: Path | None, output: Path | None, answers: Path | None, weeks: float | None
 ) -> None:
     """Refuse a combination of files and options that makes no sense, before anything is read."""
     if answers and weeks is not None:
         raise WorkbenchError("Give --answers or --hold-out-weeks, not both.")
     if not test and (output or answers or weeks is None):
         raise WorkbenchError("Give a TEST file to rank, or only --hold-out-weeks to score TRAIN.")
-    if test and not (output or answers):
-        raise WorkbenchError("Give --output FILE to keep the ranking, or --answers to score it.")
     if weeks is not None and not weeks > 0:
         raise WorkbenchError(f"--hold-out-weeks must be more than 0, not {weeks:g}.")
-    if output:
-        check_output(output, TABLES)
-        if output.resolve() in (path.resolve() for path in (train, test, answers) if path):
-            raise WorkbenchError(f"Cannot write {output}: it is one of the files to read.")
 
 
 def _harmonise(
@@ -208,7 +197,7 @@ def _harmonise(
     return train_rows, test_rows
 
 
-def _answers_by_row(answers: Path, test_rows: pd.DataFrame, options: ReadOptions) -> pd.Series:
+def answers_by_row(answers: Path, test_rows: pd.DataFrame, options: ReadOptions) -> pd.Series:
     """Return the true venue of each test row, or NaN where it has no answer."""
     truth = read_answers(answers, options).reindex(test_rows.checkin_id)
     if truth.isna().all():
@@ -230,13 +219,3 @@ def _hold_out(
             "nothing to learn from."
         )
     return train_rows[~(age_weeks < weeks)], train_rows[age_weeks < weeks]
-
-
-def _output_notes(model: PlaceModel, ranking: Ranking, mode: Mode, output: Path) -> list[str]:
-    how = f"{mode}, stopped after pass {ranking.passes}" if mode == "multipass" else mode
-    notes = [f"Wrote {len(ranking.venue):,} rows to {output} ({how})."]
-    if len(spaced := model.venue_ids[model.venue_ids.str.contains(" ")]):
-        notes.append(
-            f"Spaces separate the ids in that file, but some ids contain a space: {spaced[0]!r}."
-        )
-    return notes

@@ -180,7 +180,10 @@ def _popularity_table(model: PlaceModel, venue: int) -> pd.DataFrame:
         {
             "start": pd.to_datetime(np.round(start_s / DAY_S), unit="D"),
             "counted": popularity.counts[venue] * per_week,
-            "smoothed": levels * popularity.rates[venue] * popularity.counts.sum(axis=0) * per_week,
+            "smoothed": levels
+            * popularity.trained_rates[venue]
+            * popularity.counts.sum(axis=0)
+            * per_week,
         }
     )
 

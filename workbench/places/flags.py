@@ -103,12 +103,9 @@ def _compare_with_rivals(
 ) -> tuple[Floats, Ints, Floats]:
     """Return the credited venue's probability, the likeliest other venue, and its probability."""
     factors, popularity = model.factors, model.factors.popularity
-    shortlist, relative_score = factors.shortlist(fixes)
+    shortlist, relative_score, best_score, _ = factors.shortlist(fixes)
     # The credited venue comes first, and is scored even where it is too far off to be a candidate.
-    credited_score, best_score = (
-        factors.score(fixes, factors.position.pair_with(fixes.xy, venue))
-        for venue in (credited, shortlist[:, 0])
-    )
+    credited_score = factors.score(fixes, factors.position.pair_with(fixes.xy, credited))
     venues = np.column_stack([credited, shortlist])
     scores = np.column_stack(
         [credited_score / best_score, relative_score * (shortlist != credited[:, None])]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from workbench.arrays import Ints
+from workbench.arrays import Bools, Ints
 from workbench.places import baselines
 from workbench.places.model.factors import FACTORS
 from workbench.places.model.fixes import Fixes
@@ -77,9 +77,33 @@ def score_baseline(
     return Score.from_ranking(rank(train_fixes, venue, test_fixes[sample]), truth[sample])
 
 
+def score_baselines(
+    model: PlaceModel, train: pd.DataFrame, fixes: Fixes, answers: pd.Series
+) -> dict[str, Score]:
+    """Score the baselines that learn from `train`, on the rows that have an answer."""
+    is_answered, truth = _answered(model, answers)
+    _, train_fixes, venue = preprocess(train, model.timezone)
+    return {
+        name: score_baseline(name, train_fixes, venue, fixes[is_answered], truth)
+        for name in _BASELINES
+    }
+
+
+def score_nearest_pin(
+    model: PlaceModel, pins: pd.DataFrame, fixes: Fixes, answers: pd.Series
+) -> dict[str, Score]:
+    """Score the ranking by distance to each venue's `lat` and `lon`, if any venue has them."""
+    is_answered, truth = _answered(model, answers)
+    if (pins := pins[["lat", "lon"]].dropna()).empty:
+        return {}
+    venue = model.venue_ids.get_indexer(pins.index)
+    ranked = baselines.nearest_place(model.to_fixes(pins), venue, fixes[is_answered])
+    return {"nearest pin": Score.from_ranking(ranked, truth)}
+
+
 def score_ranking(
     model: PlaceModel,
-    train: pd.DataFrame,
+    baseline_scores: dict[str, Score],
     fixes: Fixes,
     ranked: Ints,
     answers: pd.Series,
@@ -90,13 +114,8 @@ def score_ranking(
     progress: Callable[[float], None],
 ) -> Scorecard:
     """Score the rows that have an answer. `ranked` is what `model` gave for `fixes` in `mode`."""
-    is_answered = answers.notna().to_numpy()
-    truth = model.venue_numbers(answers[is_answered])
-    methods = {str(mode): Score.from_ranking(ranked[is_answered], truth)}
-    _, train_fixes, venue = preprocess(train, model.timezone)
-    for name in _BASELINES:
-        methods[name] = score_baseline(name, train_fixes, venue, fixes[is_answered], truth)
-    del train_fixes, venue  # as big as the training file
+    is_answered, truth = _answered(model, answers)
+    methods = {str(mode): Score.from_ranking(ranked[is_answered], truth), **baseline_scores}
 
     present = [name for name in FACTORS if _is_present(name, model, fixes)]
     factors = {}
@@ -105,6 +124,12 @@ def score_ranking(
         partial_ranking = model.rank_fixes(fixes, mode=mode, passes=passes, using=present[:count])
         factors[name] = Score.from_ranking(partial_ranking.venue[is_answered], truth)
     return Scorecard(scope, methods, factors | {present[-1]: methods[mode]})
+
+
+def _answered(model: PlaceModel, answers: pd.Series) -> tuple[Bools, Ints]:
+    """Say which rows have an answer, and return those answers' venue numbers."""
+    is_answered = answers.notna().to_numpy()
+    return is_answered, model.venue_numbers(answers[is_answered])
 
 
 def _is_present(factor: str, model: PlaceModel, fixes: Fixes) -> bool:

@@ -1,6 +1,7 @@
-"""A ranking is written in Kaggle's submission format."""
+"""A ranking is written in Kaggle's submission format, or as a long table of probabilities."""
 
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +9,16 @@ import pyarrow.compute as pc
 
 from workbench.arrays import Ints
 from workbench.files.atomic import atomic_write
+
+Format = Literal["wide", "long"]
+"""A wide file has a row per check-in, and a long one a row per check-in and venue."""
+
+
+def with_row_ids(long_table: pd.DataFrame, row_ids: pd.Series | pd.Index) -> pd.DataFrame:
+    """Give a table of `PlaceModel.long_table` its check-ins' ids, as the first column."""
+    table = long_table.round({"probability": 6}).reset_index(drop=True)
+    table.insert(0, "row_id", row_ids.array.take(long_table.index))
+    return table
 
 
 def write_submission(row_ids: pd.Series, venue_ids: pd.Index, ranked: Ints, path: Path) -> None:

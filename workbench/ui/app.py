@@ -9,7 +9,7 @@ import streamlit as st
 from workbench.people import Role
 from workbench.ui import downloads, identity, text
 from workbench.ui.network import check_exposure
-from workbench.ui.page_links import go_to
+from workbench.ui.page_links import go_to, url_path
 from workbench.ui.pages import (
     audit,
     data,
@@ -36,9 +36,9 @@ _PAGES = [
     ("Results", results.show, "monitoring", Role.REVIEWER),
     ("Review", review.show, "rule", Role.REVIEWER),
     ("Release", release.show, "publish", Role.REVIEWER),
-    ("Places", places.show, "location_searching", Role.REVIEWER),
+    ("Which venue?", places.show, "location_searching", Role.REVIEWER),
 ]
-_PAGES_THAT_RECORD_NO_NAME = {"Home", "Results", "Places"}
+_PAGES_THAT_RECORD_NO_NAME = {"Home", "Results", "Which venue?"}
 
 
 def main() -> None:
@@ -55,7 +55,7 @@ def main() -> None:
                 partial(_show_page, show, workspace, role),
                 title=title,
                 icon=f":material/{icon}:",
-                url_path=title.lower(),
+                url_path=url_path(title),
             )
             for title, show, icon, role in _PAGES
             if workspace.person.role >= role

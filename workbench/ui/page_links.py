@@ -5,6 +5,13 @@ from typing import NoReturn
 
 import streamlit as st
 
+_PATHS = {"Which venue?": "places"}
+
+
+def url_path(title: str) -> str:
+    """Return the path of the page that has this title in the menu."""
+    return _PATHS.get(title, title.lower())
+
 
 def link_to(title: str, label: str, **query: str | Sequence[str]) -> None:
     """Show a link to the page that has this title in the menu."""
@@ -17,4 +24,4 @@ def go_to(title: str, **query: str | Sequence[str]) -> NoReturn:
 
 def _page(title: str) -> st.Page:
     """Streamlit knows a page by its path, so a stand-in spares the pages importing each other."""
-    return st.Page(lambda: None, title=title, url_path=title.lower())
+    return st.Page(lambda: None, title=title, url_path=url_path(title))

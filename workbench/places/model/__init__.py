@@ -8,5 +8,8 @@ Start at `place_model`, which puts the parts together:
 - `habits` holds the hour, weekday and accuracy factors.
 - `popularity` is the last factor. It follows a `markov_chain` along a `timeline`.
 - `ranking_modes` turns shortlists into probabilities, in one of three ways.
-- `storage` saves and loads a model.
+- `none_of_them` gives the probability that a check-in is at no venue that the model knows.
+- `storage` saves and loads a model, without what `few_people` leaves out.
+
+`catalogue` adds the venues that have few check-ins or none, which `prior_spots` puts on the plane.
 """

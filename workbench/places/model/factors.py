@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,17 @@ _COVERAGE_CHECKINS = 16  # per venue
 _CHUNK_CHECKINS = 4096
 
 
+class Shortlist(NamedTuple):
+    """The arrays have a row per check-in, and the first two a column per venue, best first."""
+
+    venue: Ints
+    score: Floats
+    """A score is given as a share of the best one, and is 0 in a slot that stayed empty."""
+    best_score: Floats
+    left_out: Floats
+    """This is the sum of the scores of the other candidates, as a share of the best one."""
+
+
 @dataclass(frozen=True)
 class Factors:
     """This holds the five fitted factors."""
@@ -41,8 +52,8 @@ class Factors:
     """
 
     @classmethod
-    def fit(cls, fixes: Fixes, venue: Ints) -> Self:
-        """Fit every factor.
+    def fit(cls, fixes: Fixes, venue: Ints, position: PositionFactor | None = None) -> Self:
+        """Fit every factor, or all but the given `position`.
 
         The rows must be in `Fixes.order_by(venue)`, and every venue must have at least one.
         """
@@ -53,11 +64,15 @@ class Factors:
             weekday=Habit.fit(WEEKDAYS, fixes.local_time_s, venue, venue_count),
             accuracy=Habit.fit(accuracy_bins, fixes.accuracy_m, venue, venue_count),
             popularity=Popularity.fit(fixes.time_s, venue),
-            position=PositionFactor.fit(fixes, venue),
+            position=position or PositionFactor.fit(fixes, venue),
             coverage=np.ones(venue_count),
         )
-        sample = fixes[:: max(1, len(fixes) // (venue_count * _COVERAGE_CHECKINS))]
-        return replace(factors, coverage=factors._measure_coverage(sample))
+        return factors.with_coverage(fixes)
+
+    def with_coverage(self, fixes: Fixes) -> Self:
+        """Return these factors with the `coverage` that a sample of the training fixes shows."""
+        sample = fixes[:: max(1, len(fixes) // (len(self.coverage) * _COVERAGE_CHECKINS))]
+        return replace(self, coverage=self._measure_coverage(sample))
 
     def evaluate(self, fixes: Fixes, pairs: Pairs) -> dict[str, Floats]:
         """Return each factor's value for each pair.
@@ -79,7 +94,7 @@ class Factors:
 
     def shortlist(
         self, fixes: Fixes, using: Collection[str] = FACTORS, size: int = SHORTLIST_SIZE
-    ) -> tuple[Ints, Floats]:
+    ) -> Shortlist:
         """Return each check-in's best venues and their scores.
 
         A check-in with no position gets the busiest venues.
@@ -87,7 +102,10 @@ class Factors:
         rates = self.popularity.rates
         busiest = np.argsort(-rates, kind="stable")[:size]
         venue = np.tile(busiest.astype(np.int32), (len(fixes), 1))
-        score = np.tile(rates[busiest].astype(np.float32), (len(fixes), 1))
+        best_rate = rates[busiest[0]]
+        score = np.tile((rates[busiest] / best_rate).astype(np.float32), (len(fixes), 1))
+        best_score = np.full(len(fixes), best_rate, np.float32)
+        left_out = np.full(len(fixes), np.delete(rates, busiest).sum() / best_rate, np.float32)
 
         located = np.flatnonzero(fixes.is_located)
         order = located[self.position.spatial_order(fixes.xy[located])]
@@ -97,15 +115,16 @@ class Factors:
             rows = order[chunk]
             pairs = self.position.candidates(fixes.xy[rows])
             scores = self.score(fixes[rows], pairs, using)
-            venue[rows], score[rows] = _keep_best(pairs.row, pairs.venue, scores, len(busiest))
+            kept = _keep_best(pairs.row, pairs.venue, scores, len(busiest))
+            venue[rows], score[rows], best_score[rows], left_out[rows] = kept
 
         in_threads(shortlist_chunk, slices(len(order), _CHUNK_CHECKINS))
-        return venue, score  # type: ignore[return-value]
+        return Shortlist(venue, score, best_score, left_out)  # type: ignore[arg-type]
 
     def _measure_coverage(self, fixes: Fixes) -> Floats:
         within, whole = np.full((2, len(self.coverage)), 0.1)
         for rows in slices(len(fixes), 16 * _CHUNK_CHECKINS):
-            venue, score = self.shortlist(fixes[rows], size=6 * SHORTLIST_SIZE)
+            venue, score, _, _ = self.shortlist(fixes[rows], size=6 * SHORTLIST_SIZE)
             for total, size in ((within, SHORTLIST_SIZE), (whole, None)):
                 probability = score[:, :size] / score[:, :size].sum(axis=1, keepdims=True)
                 total += np.bincount(venue[:, :size].ravel(), probability.ravel(), len(total))
@@ -113,21 +132,27 @@ class Factors:
 
 
 @kernel
-def _keep_best(row: Ints, venue: Ints, score: Floats, size: int) -> tuple[Ints, Floats]:
-    """Return each row's `size` best venues, and their scores as shares of the best one's.
+def _keep_best(
+    row: Ints, venue: Ints, score: Floats, size: int
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """Return the arrays of a `Shortlist` of each row's `size` best venues.
 
     Each pair is inserted into its row's sorted list, and slots that stay empty score 0. Most pairs
     lose to the last in the list and cost one comparison. The others cost at most `size` steps.
     """
     venues, scores = np.zeros((row[-1] + 1, size), np.int64), np.zeros((row[-1] + 1, size))
+    best, left_out = np.zeros(len(scores)), np.zeros(len(scores))
     for pair, fix in enumerate(row):
         slot = size - 1
+        left_out[fix] += min(score[pair], scores[fix, slot])
         if score[pair] > scores[fix, slot]:
             while slot and score[pair] > scores[fix, slot - 1]:
                 venues[fix, slot], scores[fix, slot] = venues[fix, slot - 1], scores[fix, slot - 1]
                 slot -= 1
             venues[fix, slot], scores[fix, slot] = venue[pair], score[pair]
     for fix in range(len(scores)):
-        for slot in range(size - 1, -1, -1):
-            scores[fix, slot] /= scores[fix, 0]
-    return venues, scores
+        best[fix] = scores[fix, 0]
+        left_out[fix] /= best[fix]
+        for slot in range(size):
+            scores[fix, slot] /= best[fix]
+    return venues, scores, best, left_out

@@ -32,7 +32,7 @@ class Popularity:
     """These steps have training check-ins. `counts` has a row per venue and a column for each."""
     counts: Ints
     rates: Floats
-    """This is each venue's share of all training check-ins."""
+    """This is each venue's expected share of all check-ins."""
     dynamics: Floats
     """These are the Markov chain's drift, reversion and jump."""
 
@@ -47,6 +47,11 @@ class Popularity:
         cell = venue * len(steps) + np.searchsorted(steps, step)
         counts = np.bincount(cell, minlength=len(rates) * len(steps)).reshape(len(rates), -1)
         return cls(end_s, step_s, steps, counts, rates, _best_dynamics(steps, counts, rates))
+
+    @property
+    def trained_rates(self) -> Floats:
+        """Return each venue's share of the training check-ins, which `counts` is compared with."""
+        return self.rates
 
     def step_of(self, time_s: Floats) -> Ints:
         """Return each time's step. An unknown time counts as just after the training."""
@@ -80,7 +85,7 @@ class Popularity:
         exposure, gaps = self.counts[:, :past].sum(axis=0, dtype=float), _gaps(self.steps[:past])
 
         def filter_past(venues: slice) -> None:
-            expected = np.outer(self.rates[venues], exposure)
+            expected = np.outer(self.trained_rates[venues], exposure)
             likelihood = markov_chain.likelihoods(
                 markov_chain.known_evidence(self.counts[venues, :past]), expected
             )
@@ -90,7 +95,8 @@ class Popularity:
 
         in_threads(filter_past, slices(len(self.rates) if past else 0, 256))
         gaps = _gaps(np.append(self.steps[:past], steps))[past:]
-        return Timeline(steps, gaps, counts, belief, self.rates, coverage, self.transitions)  # type: ignore[arg-type]
+        rates = self.rates, self.trained_rates
+        return Timeline(steps, gaps, counts, belief, *rates, coverage, self.transitions)  # type: ignore[arg-type]
 
 
 def _gaps(steps: Ints) -> Ints:

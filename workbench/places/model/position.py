@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -15,7 +15,6 @@ from workbench.places.model.histogram import Histogram, Pairs, cell_keys
 from workbench.workers import in_threads, slices
 
 _ACCURACY_BINS = 10
-_NEAREST_SPOTS = 32
 _SAMPLE_CHECKINS, _SAMPLE_VENUES = 100_000, 100
 _SCATTER_ROUNDS = 2
 _FINEST_M, _UNKNOWN_SPREAD_M = 1.0, 15.0
@@ -38,6 +37,9 @@ class PositionFactor:
     """This is each venue's number of training check-ins."""
     histogram: Histogram
     histogram_share: float = 0
+
+    nearest_spots: ClassVar[int] = 32
+    """The venues of this many spots are candidates for a fix, however far away they are."""
 
     @classmethod
     def fit(cls, fixes: Fixes, venue: Ints) -> Self:
@@ -62,6 +64,12 @@ class PositionFactor:
         fitted = cls._fit_venues(fixes, venue, spread_m, accuracy_bins, scatter_weights)
         return replace(fitted, histogram_share=share)
 
+    def refit(self, fixes: Fixes, venue: Ints) -> Self:
+        """Fit the venues of other rows, and keep what all venues share."""
+        shared = self.spread_m, self.accuracy_bins, self.scatter_weights
+        fitted = self._fit_venues(fixes, venue, *shared)
+        return replace(fitted, histogram_share=self.histogram_share)
+
     def spatial_order(self, xy: Floats) -> Ints:
         """Return an order in which consecutive rows lie close together, and are quick to pair."""
         return np.argsort(cell_keys(xy, self.histogram.cell_m))
@@ -69,9 +77,9 @@ class PositionFactor:
     def candidates(self, xy: Floats) -> Pairs:
         """Pair each row with the venues seen around its cell, and those of the nearest spots."""
         starts, centres = self.histogram.cells(xy)
-        ranks = np.arange(min(_NEAREST_SPOTS, len(self.spots))) + 1
+        ranks = np.arange(min(self.nearest_spots, len(self.spots))) + 1
         nearest = self._tree.query(centres / self.spread_m, ranks)[1]
-        return self.histogram.pairs(xy, starts, self._spot_venues[nearest], len(self.counts))
+        return self.histogram.pairs(xy, starts, self.spot_venues[nearest], len(self.counts))
 
     def pair_with(self, xy: Floats, venue: Ints) -> Pairs:
         """Pair each row with its one given venue, however far away that is."""
@@ -87,13 +95,21 @@ class PositionFactor:
         mixture, histogram = self._densities(fixes, pairs)
         return (1 - self.histogram_share) * mixture + self.histogram_share * histogram
 
+    def mixture_density(self, fixes: Fixes, pairs: Pairs) -> Floats:
+        """Return each pair's density by the spots alone."""
+        accuracy_bin = self.accuracy_bins.index_of(fixes.accuracy_m)
+        return mixtures.densities(
+            fixes.xy, accuracy_bin, pairs.row, pairs.venue, *self._mixture_arrays
+        )
+
     def main_spots(self) -> Floats:
         """Return each venue's spot with the largest share."""
-        by_share = np.lexsort((-self.spots[:, mixtures.SHARE], self._spot_venues))
+        by_share = np.lexsort((-self.spots[:, mixtures.SHARE], self.spot_venues))
         return self.spots[by_share[self.offsets[:-1]]]
 
     @cached_property
-    def _spot_venues(self) -> Ints:
+    def spot_venues(self) -> Ints:
+        """Return the venue of each spot."""
         return np.repeat(np.arange(len(self.counts)), np.diff(self.offsets))
 
     @cached_property
@@ -106,11 +122,7 @@ class PositionFactor:
 
     def _densities(self, fixes: Fixes, pairs: Pairs) -> tuple[Floats, Floats]:
         """Return each pair's density by the mixture, and by the histogram."""
-        accuracy_bin = self.accuracy_bins.index_of(fixes.accuracy_m)
-        mixture = mixtures.densities(
-            fixes.xy, accuracy_bin, pairs.row, pairs.venue, *self._mixture_arrays
-        )
-        return mixture, pairs.count_per_m2 / self.counts[pairs.venue]
+        return self.mixture_density(fixes, pairs), pairs.count_per_m2 / self.counts[pairs.venue]
 
     @classmethod
     def _fit_venues(

@@ -36,6 +36,8 @@ class Shortlists:
     """The scores assume that each venue is at its mean popularity."""
     probability: Floats
     """The ranking modes fill these in."""
+    total: Floats
+    """They fill in each shortlist's sum of scores too, at the popularity of the time."""
 
     @cached_property
     def timed_counts(self) -> Ints:
@@ -46,7 +48,7 @@ class Shortlists:
         """Set one step's probabilities and its evidence, and return how much probability moved."""
         rows = slice(self.offsets[step], self.offsets[step + 1])
         arrays = self.venue[rows], self.score[rows], self.is_timed[rows], self.probability[rows]
-        sums, moved = _apply_bayes(*arrays, mean.copy(), variance / mean)
+        sums, self.total[rows], moved = _apply_bayes(*arrays, mean.copy(), variance / mean)
         evidence[:, [PROBABILITY_SUM, SQUARE_SUM]], evidence[:, ASSUMED_LEVEL] = sums, mean
         return moved
 
@@ -99,7 +101,7 @@ def _apply_bayes(
     probability: Floats,
     level: Floats,
     self_influence: Floats,
-) -> tuple[Floats, float]:
+) -> tuple[Floats, Floats, float]:
     """Apply Bayes' rule to each shortlist, and sum the probabilities and their squares by venue.
 
     A check-in with probability 1 raises its venue's level by about `self_influence`. Taking that
@@ -107,6 +109,7 @@ def _apply_bayes(
     its shortlist.
     """
     sums, weights, moved = np.zeros((len(level), 2)), np.zeros(venue.shape[1]), 0.0
+    totals = np.zeros(len(venue))
     for row in range(len(venue)):
         total = 0.0
         for slot, candidate in enumerate(venue[row]):
@@ -115,6 +118,7 @@ def _apply_bayes(
                 level[candidate] - self_evidence, level[candidate] / 4
             )
             total += weights[slot]
+        totals[row] = total
         for slot, candidate in enumerate(venue[row]):
             moved += abs(weights[slot] / total - probability[row, slot]) / 2
             probability[row, slot] = weights[slot] / total
@@ -123,4 +127,4 @@ def _apply_bayes(
             share = is_timed[row] * full_weight / (full_weight + max(total - weights[slot], 0.0))
             sums[candidate, 0] += share
             sums[candidate, 1] += share * share
-    return sums, moved
+    return sums, totals, moved

@@ -1,7 +1,7 @@
 """A model's nested dataclasses of arrays are saved as one NumPy archive, which holds no code."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 from zipfile import BadZipFile
@@ -49,6 +49,10 @@ def load(kind: type[Model], path: Path) -> Model:
         raise WorkbenchError(f"{path.name} is not a saved place model, or is damaged.") from error
 
 
+def _saved_fields(dataclass: Any) -> list[Field[Any]]:
+    return [field for field in fields(dataclass) if field.metadata.get("saved", True)]
+
+
 def _key(parent: str, field: str) -> str:
     return f"{parent}.{_SAVED_AS.get(field, field)}"
 
@@ -56,7 +60,7 @@ def _key(parent: str, field: str) -> str:
 def _flatten(value: Any, name: str) -> Iterator[tuple[str, Any]]:
     """Yield each array with its dotted path, such as `model.factors.coverage`."""
     if is_dataclass(value):
-        for field in fields(value):
+        for field in _saved_fields(value):
             yield from _flatten(getattr(value, field.name), _key(name, field.name))
     elif value is not None:
         yield name, np.array(value, str) if isinstance(value, pd.Index) else value
@@ -68,6 +72,6 @@ def _rebuild(kind: Any, name: str, arrays: Mapping[str, Any]) -> Any:
         is_saved = any(f"{key}.".startswith(f"{name}.") for key in arrays)
         return _rebuild(get_args(kind)[0], name, arrays) if is_saved else None
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(*(_rebuild(f.type, _key(name, f.name), arrays) for f in fields(kind)))
+        return kind(*(_rebuild(f.type, _key(name, f.name), arrays) for f in _saved_fields(kind)))
     array = arrays[name]
     return pd.Index(array) if kind is pd.Index else array if array.ndim else array.item()

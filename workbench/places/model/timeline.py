@@ -22,6 +22,8 @@ class Timeline:
     belief: Floats
     """This is the belief about each venue's level before the first step."""
     rates: Floats
+    trained_rates: Floats
+    """See `Popularity.trained_rates`."""
     coverage: Floats
     """See `Factors.coverage`."""
     transitions: Floats
@@ -74,8 +76,9 @@ class Timeline:
         both[..., [markov_chain.PROBABILITY_SUM, markov_chain.SQUARE_SUM]] += self.counts[
             venues, steps, None
         ]
-        exposure = self._training_totals[steps] + np.outer(self.coverage[venues], ranked_counts)
-        return markov_chain.likelihoods(both, exposure * self.rates[venues, None])
+        expected = np.outer(self.trained_rates[venues], self._training_totals[steps])
+        expected += np.outer(self.coverage[venues] * self.rates[venues], ranked_counts)
+        return markov_chain.likelihoods(both, expected)
 
 
 def _expected_value(beliefs: Floats, values: Floats) -> Floats:

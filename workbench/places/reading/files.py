@@ -55,23 +55,40 @@ def read_answers(path: Path, options: ReadOptions) -> pd.Series:
             raise UnreadableError(
                 f"no column for place_id or venue_id. Its columns are: {', '.join(table.columns)}."
             )
-        rows = read_rows(
-            duck, table, columns, lambda raw: f"{raw.identifier('venue_id')} AS venue_id"
-        )
-        rows = _with_ids(rows, columns).dropna().drop_duplicates(["checkin_id", "venue_id"])
+        rows = _read_credits(duck, table, columns)
         if len(twice := rows[rows.checkin_id.duplicated()]):
             row, checkin_id = twice.row.iloc[0], twice.checkin_id.iloc[0]
             raise UnreadableError(f"row {row} gives {checkin_id!r} a second answer. Remove one.")
     return rows.set_index("checkin_id").venue_id
 
 
+def read_credits(path: Path, options: ReadOptions) -> pd.DataFrame | None:
+    """Return the `checkin_id` and `venue_id` of the rows that have both, if the file has venues."""
+    with _open_table(path, options) as (duck, table, columns):
+        return _read_credits(duck, table, columns) if "venue_id" in columns else None
+
+
+def find_id_column(columns: list[str], options: ReadOptions) -> str | None:
+    """Return the column that holds the rows' ids, if there is one."""
+    return _find_columns(columns, options).get("checkin_id")
+
+
+def _read_credits(duck: Duck, table: Table, columns: dict[str, str]) -> pd.DataFrame:
+    rows = read_rows(duck, table, columns, lambda raw: f"{raw.identifier('venue_id')} AS venue_id")
+    return _with_ids(rows, columns).dropna().drop_duplicates(["checkin_id", "venue_id"])
+
+
+def _find_columns(columns: list[str], options: ReadOptions) -> dict[str, str]:
+    """Return the column for each field, as an import would, but take `row_id` for the rows' ids."""
+    by_row_id = replace(options, columns={"checkin_id": "row_id", **options.columns})
+    return find_columns("checkins", columns, options) | find_columns("checkins", columns, by_row_id)
+
+
 @contextmanager
 def _open_table(path: Path, options: ReadOptions) -> Iterator[tuple[Duck, Table, dict[str, str]]]:
     """Yield a database to work in, the file's table, and its column for each field."""
     with open_without_workspace(path, "checkins", options) as (duck, table):
-        by_row_id = replace(options, columns={"checkin_id": "row_id", **options.columns})
-        usual = find_columns("checkins", table.columns, options)
-        yield duck, table, usual | find_columns("checkins", table.columns, by_row_id)
+        yield duck, table, _find_columns(table.columns, options)
 
 
 def _read_checkin_file(duck: Duck, table: Table, options: ReadOptions) -> pd.DataFrame:

@@ -1,0 +1,121 @@
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from typer.testing import CliRunner
+
+from tests import town
+from workbench import WorkbenchError
+from workbench.cli import app
+from workbench.files.reading.options import ReadOptions
+from workbench.labeling.label import Label
+from workbench.places import areas
+from workbench.places.model.catalogue import CatalogueModel
+from workbench.places.pings import PingRanker
+
+
+def points(*xy, **columns):
+    lon, lat = np.transpose([town.at(*point) for point in xy])
+    return pd.DataFrame({"lat": lat, "lon": lon, **columns})
+
+
+def rank(workspace, pings, **options):
+    return PingRanker(workspace.store, workspace.labels(), "UTC", ReadOptions(**options)).rank(
+        pings
+    )
+
+
+def likeliest(table):
+    return table[table["rank"] == 1].venue_id.fillna("none").tolist()
+
+
+def test_a_venue_without_check_ins_is_found_by_its_pin_until_it_closes(unlabelled):
+    pings = points((25, 25), (-300, -295), (0, 90_000))
+    assert likeliest(rank(unlabelled, pings)) == ["v00", "none", "none"]
+    new = points((-300, -300), venue_id="new", category="cafe")
+    town.add(unlabelled, "venues", new)
+    assert likeliest(rank(unlabelled, pings)) == ["v00", "new", "none"]
+    town.add(unlabelled, "venues", new.assign(status="closed"))
+    assert likeliest(rank(unlabelled, pings)) == ["v00", "none", "none"]
+
+
+@pytest.mark.parametrize("kind", ["buildings", "labels"])
+def test_a_shape_outweighs_a_nearer_pin_even_with_no_check_ins_at_all(workspace, kind):
+    town.add(workspace, "venues", points((10, 20), (190, 90), venue_id=["hall", "kiosk"]))
+    far_end = points((170, 20))
+    assert likeliest(rank(workspace, far_end)) != ["hall"]
+    hall = town.box(0, 0, 200, 40)
+    if kind == "labels":
+        town.add(workspace, kind, town.features({"hall": Label(hall, town.box(-9, -9, 210, 50))}))
+    else:
+        town.add(workspace, kind, gpd.GeoDataFrame(geometry=[hall], crs=4326))
+    assert likeliest(rank(workspace, far_end)) == ["hall"]
+
+
+def test_two_new_venues_at_one_pin_are_told_apart_by_their_categories_hours(workspace):
+    checkins, venues = town.checkins(), town.venues().set_index("venue_id")
+    hour = checkins.venue_id.map(venues.category).map({"cafe": 6, "shop": 18})
+    checkins["time"] = checkins.time.dt.floor("D") + pd.to_timedelta(hour, "h")
+    new = points((-300, 0), (-300, 0), venue_id=["a", "b"], category=["Cafe", "Shop"])
+    town.add(workspace, "checkins", checkins)
+    town.add(workspace, "venues", pd.concat([town.venues(), new]))
+    times = ["2025-04-11T15:00+09:00", "2025-04-12T03:00+09:00"]
+    assert likeliest(rank(workspace, points((-300, 0), (-300, 0), time=times))) == ["a", "b"]
+
+
+def test_enough_check_ins_outweigh_a_wrong_pin():
+    venues = points((-400, 25), (25, 25), category="cafe", label=None, building=None)
+    checkins = town.checkins().query("venue_id == 'v00'")
+    model = CatalogueModel.from_catalogue(venues.set_axis(["v00", "zero"]), checkins, None)
+    assert model.rank(points((25, 25)), top=1).venue_id.item() == "v00"
+
+
+def test_a_table_keeps_its_own_ids_and_is_read_as_a_file_is(unlabelled, write):
+    pings = points((25, 25), (75, 25), time="2025-03-20 12:00").set_axis([70, 30])
+    from_file = rank(unlabelled, write("pings.csv", pings.to_csv(index_label="row_id")))
+    renamed = pings.rename(columns={"lat": "Latitude", "lon": "x2"})
+    from_table = rank(unlabelled, renamed, columns={"lon": "x2"})
+    assert_frame_equal(from_table, from_file.astype({"row_id": int}))
+
+    shapes = gpd.GeoDataFrame(geometry=gpd.points_from_xy(pings.lon, pings.lat), crs=4326)
+    table = rank(unlabelled, shapes.to_crs(3067).assign(checkin_id=["p", "q"]))
+    assert (likeliest(table), list(table.row_id.unique())) == (["v00", "v01"], ["p", "q"])
+
+
+def test_the_command_ranks_one_file_against_the_workspace(unlabelled, write, tmp_path):
+    pings = write("pings.csv", points((25, 25), (0, 90_000)).to_csv(index=False))
+    answers, output = write("answers.csv", "row_id,venue_id\n0,v00\n"), tmp_path / "out.csv"
+
+    def run(*arguments, workspace=unlabelled.path):
+        words = ["rank", *arguments, "--workspace", workspace]
+        return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).output
+
+    printed = run(pings, "--output", output, "--answers", answers)
+    assert "multipass             1.0000" in printed
+    assert likeliest(pd.read_csv(output)) == ["v00", "none"]
+    run(pings, "--output", output, "--format", "wide")
+    assert output.read_text().startswith("row_id,place_id\n0,v00 ")
+
+    kaggle = write("test.csv", "row_id,x,y\n0,1,1\n")
+    for message, arguments, workspace in [
+        ("Give --output", [pings], unlabelled.path),
+        ("Kaggle's format", [kaggle, "--output", output], unlabelled.path),
+        ("or give two files", [pings, "--output", output], tmp_path / "nowhere"),
+    ]:
+        with pytest.raises(WorkbenchError, match=message):
+            run(*arguments, workspace=workspace)
+    assert not (tmp_path / "nowhere").exists()
+
+
+def test_venues_that_nothing_locates_cannot_be_ranked(workspace):
+    town.add(workspace, "venues", town.venues())
+    with pytest.raises(WorkbenchError, match="No venue has a check-in, a pin or a label"):
+        rank(workspace, points((0, 0)))
+
+
+def test_each_venues_flags_come_from_one_square(unlabelled):
+    """The town is in the margins of the squares south of it, which must not judge it again."""
+    row, column = areas.square_at(*town.at(25, 25)[::-1])
+    assert len(areas.flagged_in_square(unlabelled.store, (row, column), "UTC"))
+    assert areas.flagged_in_square(unlabelled.store, (row - 1, column), "UTC").empty
