@@ -4,6 +4,7 @@ A ping is a position that is credited to no venue. Whatever is given out from he
 first, so that it cannot come back as check-ins. See `workbench.storage.guessed_credits`.
 """
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +13,10 @@ import numpy as np
 import pandas as pd
 
 from workbench.errors import WorkbenchError
+from workbench.files.reading.datasets import Source
+from workbench.files.reading.in_memory import PythonWording, write_dataset
 from workbench.files.reading.options import ReadOptions
-from workbench.files.writing import write_table
+from workbench.files.reading.wording import worded_as
 from workbench.places.catalogue import read_catalogue
 from workbench.places.command import RankResult, answers_by_row, check_files
 from workbench.places.model.catalogue import CatalogueModel
@@ -47,26 +50,22 @@ class PingRanker:
     passes: int = 20
     progress: Progress = no_progress
 
-    def rank(self, pings: pd.DataFrame | Path) -> pd.DataFrame:
-        """Return `row_id`, `rank`, `venue_id` and `probability` for a table or a file of pings.
+    def rank(self, pings: object) -> pd.DataFrame:
+        """Return `row_id`, `rank`, `venue_id` and `probability` for a file or a table of pings.
 
-        A table's `row_id` is its own column of ids or, if it has none, its index.
+        A DataFrame's `row_id` is its own column of ids or, if it has none, its index.
         """
         self.store.require_writable()
-        if isinstance(pings, Path):
-            ranked, _ = self._rank_file(pings, [])
-            self._remember(ranked, pings, None)
-            return with_row_ids(ranked.long_table, ranked.rows.checkin_id)
+        if isinstance(pings, str | os.PathLike):
+            return self._rank_to_table(Path(pings))
+        if not isinstance(pings, pd.DataFrame):
+            return self._rank_in_memory(pings)
 
+        # Ids are read as text, so the rows go by number, and get their own ids back afterwards.
+        by_number = {**self.options.columns, "checkin_id": _ROW_NUMBER}
+        ranker = replace(self, options=replace(self.options, columns=by_number))
+        table = ranker._rank_in_memory(pings.assign(**{_ROW_NUMBER: np.arange(len(pings))}))
         id_column = find_id_column(list(map(str, pings.columns)), self.options)
-        numbered = replace(
-            self.options, columns={**self.options.columns, "checkin_id": _ROW_NUMBER}
-        )
-        with TemporaryDirectory() as folder:
-            # As a file, the table is read by the same rules as an import.
-            file = Path(folder, "pings.parquet")
-            write_table(pings.assign(**{_ROW_NUMBER: np.arange(len(pings))}), file)
-            table = replace(self, options=numbered).rank(file)
         row_ids = pings[id_column] if id_column else pings.index.to_flat_index()
         return table.assign(row_id=row_ids.array.take(table.row_id.to_numpy(int)))
 
@@ -78,7 +77,7 @@ class PingRanker:
         if output:
             self.store.require_writable()
         notes: list[str] = []
-        ranked, venues = self._rank_file(pings, notes)
+        ranked, venues = self._read_and_rank(pings, notes)
         scorecard = None
         if answers:
             truth = answers_by_row(answers, ranked.rows, self.options)
@@ -91,7 +90,18 @@ class PingRanker:
             notes += ranked.write(output, format)
         return RankResult(scorecard, notes)
 
-    def _rank_file(self, pings: Path, notes: list[str]) -> tuple[Ranked, pd.DataFrame]:
+    def _rank_in_memory(self, table: object) -> pd.DataFrame:
+        with worded_as(PythonWording()), TemporaryDirectory() as scratch:
+            return self._rank_to_table(
+                write_dataset(table, "pings", "checkins", self.options, Path(scratch))
+            )
+
+    def _rank_to_table(self, pings: Source) -> pd.DataFrame:
+        ranked, _ = self._read_and_rank(pings, [])
+        self._remember(ranked, pings, None)
+        return with_row_ids(ranked.long_table, ranked.rows.checkin_id)
+
+    def _read_and_rank(self, pings: Source, notes: list[str]) -> tuple[Ranked, pd.DataFrame]:
         """Return the ranking, and the catalogue that it was made from."""
         check_settings(self.mode, self.passes)
         self.progress(0, "Reading")
@@ -110,7 +120,7 @@ class PingRanker:
         rows = rows.drop(columns="utc_offset_s", errors="ignore")
         return Ranked.by(model, rows, self.mode, self.passes, self.progress, "long"), venues
 
-    def _remember(self, ranked: Ranked, pings: Path, answers: Path | None) -> None:
+    def _remember(self, ranked: Ranked, pings: Source, answers: Path | None) -> None:
         """Record the guesses, except those that the user's own files had already said."""
         table = ranked.long_table
         guesses = ranked.rows.iloc[table.index].assign(venue_id=table.venue_id.array)

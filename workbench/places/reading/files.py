@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from workbench.files.duck import Duck
 from workbench.files.reading import times
 from workbench.files.reading.cells import Raw
 from workbench.files.reading.columns import find_columns, require_columns
+from workbench.files.reading.datasets import Source
 from workbench.files.reading.formats import open_without_workspace
 from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.rows import parse_rows
@@ -22,7 +22,7 @@ _UTC_OFFSET = r":\d\d(?:\.\d+)? ?([-+])(\d\d):?(\d\d)?"
 
 
 def read_checkins(
-    path: Path, options: ReadOptions, notes: list[str], *, with_venues: bool
+    path: Source, options: ReadOptions, notes: list[str], *, with_venues: bool
 ) -> pd.DataFrame:
     """Return every row in the file's order, with whatever could be read of it, for `PlaceModel`.
 
@@ -48,7 +48,7 @@ def read_checkins(
     return _with_ids(rows, columns).drop(columns=["row", "fault", "venue_id"])
 
 
-def read_answers(path: Path, options: ReadOptions) -> pd.Series:
+def read_answers(path: Source, options: ReadOptions) -> pd.Series:
     """Return the true `venue_id` of each check-in, indexed by `checkin_id`."""
     with _open_table(path, options) as (duck, table, columns):
         if "venue_id" not in columns:
@@ -62,7 +62,7 @@ def read_answers(path: Path, options: ReadOptions) -> pd.Series:
     return rows.set_index("checkin_id").venue_id
 
 
-def read_credits(path: Path, options: ReadOptions) -> pd.DataFrame | None:
+def read_credits(path: Source, options: ReadOptions) -> pd.DataFrame | None:
     """Return the `checkin_id` and `venue_id` of the rows that have both, if the file has venues."""
     with _open_table(path, options) as (duck, table, columns):
         return _read_credits(duck, table, columns) if "venue_id" in columns else None
@@ -85,7 +85,7 @@ def _find_columns(columns: list[str], options: ReadOptions) -> dict[str, str]:
 
 
 @contextmanager
-def _open_table(path: Path, options: ReadOptions) -> Iterator[tuple[Duck, Table, dict[str, str]]]:
+def _open_table(path: Source, options: ReadOptions) -> Iterator[tuple[Duck, Table, dict[str, str]]]:
     """Yield a database to work in, the file's table, and its column for each field."""
     with open_without_workspace(path, "checkins", options) as (duck, table):
         yield duck, table, _find_columns(table.columns, options)
@@ -121,7 +121,7 @@ def _with_ids(rows: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
     return rows if "checkin_id" in columns else rows.assign(checkin_id=rows.index.astype("str"))
 
 
-def _report_faults(rows: pd.DataFrame, path: Path, notes: list[str]) -> None:
+def _report_faults(rows: pd.DataFrame, path: Source, notes: list[str]) -> None:
     """Add a note that counts the rows with each fault, or refuse a file with no usable row."""
     faults = (
         rows.loc[rows.fault.notna(), ["fault", "row"]].astype({"fault": "str"}).groupby("fault").row
