@@ -22,7 +22,7 @@ PAGES = {
     "Train": "Save note",
     "Results": "Metres from the venue",
     "Review": "are shown; filter|\\d venues\\.$",
-    "Places": "\\d check-ins\\.",
+    "Which venue?": "\\d check-ins\\.",
     "Label": "How to draw",
 }
 STEPS = 12

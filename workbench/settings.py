@@ -148,7 +148,7 @@ class Settings(TrainSettings):
     """Hold a move for review if its pin's confidence is lower than this."""
     lease_minutes: Annotated[float, Field(gt=0)] = 15
     timezone: str = "UTC"
-    """The time zone of the hours that the Places page shows."""
+    """The time zone of the hours that venues are ranked by."""
     access: Access = Access()
 
     @field_validator("timezone")

@@ -335,6 +335,57 @@ class Workspace:
         self.person.require(Role.REVIEWER)
         return areas.flagged_checkins(self.store, self.settings.timezone, progress)
 
+    def rank(
+        self,
+        pings: object,
+        *,
+        mode: Literal["multipass", "online", "static"] = "multipass",
+        passes: int = 20,
+        columns: Mapping[str, str] | None = None,
+        encoding: str = "utf-8",
+        crs: str | None = None,
+        timezone: str | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        time_format: str | None = None,
+        progress: Progress = no_progress,
+    ) -> pd.DataFrame:
+        """Say which of the workspace's venues each ping is likely to be at.
+
+        The workspace remembers these guesses, and will not import them as check-ins. The other
+        options are those of `PlaceModel.probabilities` and of `import_files`.
+
+        Parameters
+        ----------
+        pings
+            A file, or a table that `import_table` reads. It needs positions, and may have times
+            and accuracies.
+
+        Returns
+        -------
+        A table with `row_id`, `rank`, `venue_id` and `probability`. A missing `venue_id` is "none
+        of them". `row_id` is the ping's `row_id` or `checkin_id`, or else its label in a
+        DataFrame's index, or its number from 0.
+
+        Examples
+        --------
+        >>> pings = workspace.checkins("v00")[["lat", "lon"]]
+        >>> workspace.rank(pings).columns.tolist()
+        ['row_id', 'rank', 'venue_id', 'probability']
+        """
+        from workbench.places.pings import PingRanker
+
+        self.person.require(Role.REVIEWER)
+        options = ReadOptions(
+            columns=columns or {},
+            encoding=encoding,
+            crs=crs,
+            timezone=timezone,
+            date_order=date_order,
+            time_format=time_format,
+        )
+        known = self.store, self.labels(), self.settings.timezone
+        return PingRanker(*known, options, mode, passes, progress).rank(pings)
+
     def labels(self) -> gpd.GeoDataFrame:
         """List the current labels, as one feature per shape.
 

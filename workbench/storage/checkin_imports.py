@@ -22,6 +22,7 @@ from workbench.files.reading.table import UnreadableError
 from workbench.storage import forgotten_users, ids, imports, staging, uploads, venues
 from workbench.storage.checkin_matching import Matches, StoredImport, find_duplicates
 from workbench.storage.checkin_parts import CHECKIN_COLUMNS, parquet_options, sort_order
+from workbench.storage.guessed_credits import reject_guesses
 from workbench.storage.imports import REJECTED_FILE, ROWS_FILE
 from workbench.storage.shared_user_ids import mark_shared_id
 from workbench.storage.staging import Staged
@@ -52,7 +53,7 @@ class CheckInWriter:
 
     def __init__(self, store: Store, work: duck.Duck, earlier: list[Path] | None = None) -> None:
         """`earlier` are the folders of the imports that come first. By default, all do."""
-        self._work = work
+        self._store, self._work = store, work
         folders = imports.live_imports(store, "checkins").path if earlier is None else earlier
         self._earlier = [_files_of(folder) for folder in folders]
         self._forgotten = forgotten_users.stored_digests(store)
@@ -61,6 +62,7 @@ class CheckInWriter:
 
     def stage(self, rows: Rows, folder: Path) -> Staged:
         """Check a file's parsed rows, and write them into the folder of its import."""
+        reject_guesses(self._store, rows, self._venues.index)
         is_kept = self._leave_out_forgotten_users(rows) if self._forgotten else "true"
         if "user_id" in rows.columns:
             mark_shared_id(rows, is_kept)

@@ -17,6 +17,7 @@ from uuid import uuid4
 from workbench.errors import WorkbenchError
 from workbench.files import duck
 from workbench.files.atomic import flush
+from workbench.files.reading.columns import ABOUT_PINGS
 from workbench.files.reading.formats import explaining_read_errors, open_table
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.rows import Rows, parse_rows
@@ -150,6 +151,7 @@ def _refuse_if_all_bad(rows: Rows) -> None:
     cells = first.drop(["row", "reason"]).dropna()
     quoted = ", ".join(f"{name} {value[:60]!r}" for name, value in cells.items())
     advice = f" Name its column with {column_option('venue_id')}." * (first.reason == "no venue_id")
+    advice += ABOUT_PINGS * (first.reason == "no venue_id" and "accuracy" in rows.parsed.columns)
     raise UnreadableError(
         f"none of its rows can be used. Row {first.row}{f' ({quoted})' if quoted else ''}: "
         f"{first.reason.rstrip('.')}.{advice}"

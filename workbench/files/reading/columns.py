@@ -88,6 +88,8 @@ NON_ROAD_TAGS = (
 STREET_TAGS = ("subtype", "road_flags", "covered", "indoor", "area", *NON_ROAD_TAGS)
 """Further columns that tell streets from other lines. They are found by these names alone."""
 
+ABOUT_PINGS = " Pings without a venue are no check-ins: `workbench rank` says where they may be."
+
 _SHAPEFILE_NAME_LENGTH = 10
 
 
@@ -166,9 +168,10 @@ def missing_columns_error(kind: Kind, missing: list[str], columns: Sequence[str]
     other_way = ""
     if shortcut and kind == "labels":
         other_way = f", or give every row the same one with {option(shortcut)}"
+    are_pings = kind == "checkins" and missing == ["venue_id"]
     return UnreadableError(
         f"no column for {' and '.join(missing)}. {_list_columns(columns)} "
-        f"Name it with {column_option(missing[0])}{other_way}."
+        f"Name it with {column_option(missing[0])}{other_way}.{ABOUT_PINGS * are_pings}"
     )
 
 
