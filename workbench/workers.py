@@ -1,8 +1,9 @@
 """Running many calls of one function: on this machine's cores, or on a Dask cluster."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -14,12 +15,15 @@ from workbench.errors import WorkbenchError
 Progress = Callable[[float, str], None]
 """Is told the share of the work that is done, and what is happening. It may raise, to cancel."""
 
-Executor = Callable[[Callable[..., Any], list[tuple[Any, ...]], Callable[[float], None]], list[Any]]
-"""Calls a function with each tuple of arguments, reports the share done, and gives the results."""
+Executor = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
+"""Calls a function with each tuple of arguments, and gives the results in order as they come."""
+
+_Submit = Callable[[Callable[[], Any]], Any]
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+_CALLS_AHEAD_PER_WORKER = 4
 _CONNECT_S = 5
 _WAIT_FOR_WORKERS_S = 30
 
@@ -66,21 +70,21 @@ def slices(count: int, size: int) -> list[slice]:
 def run_on_cores(
     function: Callable[..., Any], calls: list[tuple[Any, ...]], report: Callable[[float], None]
 ) -> list[Any]:
-    """Threads suffice: the kernels, DuckDB, GEOS and the forests all let go of the GIL."""
-    pool = ThreadPoolExecutor(cores())
-    try:
-        with threadpool_limits(1):
-            futures = [pool.submit(function, *arguments) for arguments in calls]
-            return _gather(futures, as_completed(futures), report)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """Call a function with each tuple of arguments, report the share done, and give the results."""
+    with _threads() as submit:
+        results = []
+        for result in _results(submit, lambda: len(calls), function, calls):
+            results.append(result)
+            report(len(results) / len(calls))
+        return results
 
 
 @contextmanager
 def executor_for(scheduler: str | None) -> Iterator[Executor]:
     """The workers of a Dask scheduler, or with None, this machine's cores."""
     if scheduler is None:
-        yield run_on_cores
+        with _threads() as submit:
+            yield partial(_results, submit, cores)
         return
     try:
         import distributed
@@ -97,29 +101,36 @@ def executor_for(scheduler: str | None) -> Iterator[Executor]:
             client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_S)
         except TimeoutError as error:
             raise WorkbenchError(f"The scheduler at {scheduler} has no workers.") from error
-        yield partial(_on_cluster, client)
+        try:
+            submit = partial(client.submit, pure=False)
+            yield partial(_results, submit, lambda: sum(client.nthreads().values()))
+        except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
+            raise WorkbenchError(f"The cluster gave up: {error} Run it again to resume.") from error
 
 
-def _on_cluster(
-    client: Any,
+@contextmanager
+def _threads() -> Iterator[_Submit]:
+    """Threads suffice: the kernels, DuckDB, GEOS and the forests all let go of the GIL."""
+    pool = ThreadPoolExecutor(cores())
+    with threadpool_limits(1):
+        try:
+            yield pool.submit
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _results(
+    submit: _Submit,
+    workers: Callable[[], int],
     function: Callable[..., Any],
-    calls: list[tuple[Any, ...]],
-    report: Callable[[float], None],
-) -> list[Any]:
-    import distributed
-
-    # As a partial, because Dask would look inside bare arguments for keys of other tasks.
-    futures = [client.submit(partial(function, *arguments), pure=False) for arguments in calls]
-    try:
-        return _gather(futures, distributed.as_completed(futures, loop=client.loop), report)
-    except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
-        raise WorkbenchError(f"The cluster gave up: {error} Run it again to resume.") from error
-
-
-def _gather(
-    futures: list[Any], finishing: Iterable[Any], report: Callable[[float], None]
-) -> list[Any]:
-    for count, future in enumerate(finishing, 1):
-        future.result()  # a failure ends the job now, not after the others
-        report(count / len(futures))
-    return [future.result() for future in futures]
+    calls: Iterable[tuple[Any, ...]],
+) -> Iterator[Any]:
+    """Only enough calls to keep the workers busy are taken ahead, since each holds its inputs."""
+    futures: deque[Any] = deque()
+    for arguments in calls:
+        # As a partial, because Dask would look inside bare arguments for keys of other tasks.
+        futures.append(submit(partial(function, *arguments)))
+        while len(futures) > _CALLS_AHEAD_PER_WORKER * workers():
+            yield futures.popleft().result()
+    while futures:
+        yield futures.popleft().result()

@@ -6,7 +6,8 @@ A step imports its code when it is called, so that a command loads only the libr
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -33,9 +34,11 @@ if TYPE_CHECKING:
     from workbench.evaluation.report import Report
     from workbench.pin_model import PinModel
     from workbench.review.moves import Moves
+    from workbench.files.chunks import Chunks
+    from workbench.review.exporting import Only
     from workbench.review.releasing import ReleasePreview
     from workbench.review.session import ReviewSession
-    from workbench.review.shipping import Only, Shipping
+    from workbench.review.shipping import Shipping
     from workbench.runs.model_in_use import ModelInUse
     from workbench.runs.run import Run
     from workbench.storage.releases import Release
@@ -728,19 +731,33 @@ class Workspace:
         >>> list(pins)[:7]
         ['venue_id', 'lat', 'lon', 'before_lat', 'before_lon', 'moved_m', 'reason']
         """
-        from workbench.review import shipping
-        from workbench.runs import applying
+        import pandas as pd
 
-        self.person.require(Role.REVIEWER)
-        if only and method != SHIPPED:
-            raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
-        model = self._model(run)
-        if method == SHIPPED:
-            pins = self._shipping(model, scheduler, progress).export(only)
-        else:
-            folder = applying.apply_model(self.store, model, method, scheduler, progress)
-            pins = shipping.export_method(self.store, model, method, folder)
-        return _given_out(pins, geometry)
+        with self._pins(method, run, only, scheduler, progress) as chunks:
+            return _given_out(pd.concat(chunks), geometry)
+
+    def export_pins(
+        self,
+        file: PathLike,
+        *,
+        method: str = SHIPPED,
+        run: RunId = None,
+        only: Only | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> int:
+        """Write the pins of `apply` to a file without holding them all in memory, and count them.
+
+        Examples
+        --------
+        >>> workspace.export_pins("pins.parquet")
+        32
+        """
+        from workbench.files import writing
+
+        writing.check_output(Path(file))
+        with self._pins(method, run, only, scheduler, progress) as chunks:
+            return writing.write_chunks(chunks, Path(file))
 
     def audit(
         self,
@@ -762,13 +779,34 @@ class Workspace:
         >>> workspace.audit().problem[0]
         'has no pin'
         """
-        from workbench.review import auditing
-        from workbench.runs import applying
+        import pandas as pd
 
-        self.person.require(Role.REVIEWER)
-        model = self._model()
-        folder = applying.apply_model(self.store, model, applying.AUDIT, scheduler, progress)
-        return _given_out(auditing.audit_table(self.store, model, folder), geometry)
+        with self._audit(scheduler, progress) as chunks:
+            return _given_out(pd.concat(chunks), geometry)
+
+    def summarise_audit(
+        self,
+        output: PathLike | None = None,
+        *,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> str:
+        """Sum the `audit` up in a few sentences, without holding it all in memory.
+
+        Parameters
+        ----------
+        output
+            A file for the audit's rows.
+        """
+        from workbench.files import writing
+        from workbench.review import auditing
+
+        if output:
+            writing.check_output(Path(output))
+        with self._audit(scheduler, progress) as chunks:
+            if output:
+                writing.write_chunks(chunks, Path(output))
+            return auditing.summarise(chunks)
 
     def export_audit(self, file: PathLike) -> None:
         """Write the `audit` as one self-contained HTML page."""
@@ -857,7 +895,8 @@ class Workspace:
         from workbench.review import releasing
 
         self.person.require(Role.REVIEWER)
-        return releasing.preview(self.store, self._shipping(self._model(), scheduler, progress))
+        with self.store.exclusive("apply"):
+            return releasing.preview(self.store, self._shipping(self._model(), scheduler, progress))
 
     def release(
         self,
@@ -889,8 +928,9 @@ class Workspace:
 
         self.person.require(Role.REVIEWER)
         files = releasing.ReleaseFiles.checked(output, delta)
-        ships = self._shipping(self._model(), scheduler, progress)
-        return releasing.release(self.store, ships, self.person.name, note, files, as_previewed)
+        with self.store.exclusive("apply"):
+            ships = self._shipping(self._model(), scheduler, progress)
+            return releasing.release(self.store, ships, self.person.name, note, files, as_previewed)
 
     def releases(self) -> pd.DataFrame:
         """List the releases, the newest first.
@@ -919,10 +959,11 @@ class Workspace:
     ) -> None:
         """Write a release again, and its delta too if a file is named for it."""
         from workbench.review import releasing
+        from workbench.storage import releases
 
-        releasing.ReleaseFiles.checked(file, delta).write(
-            self.released_pins(release, geometry=False)
-        )
+        self.person.require(Role.REVIEWER)
+        files = releasing.ReleaseFiles.checked(file, delta)
+        files.write(releases.in_chunks(self.store, releases.find(self.store, int(release)).number))
 
     def history(self, venue_id: str) -> pd.DataFrame:
         """List each pin that a venue has had, oldest first.
@@ -968,6 +1009,36 @@ class Workspace:
         if run is None:
             return ModelInUse.of(self.store, self.settings.for_training())
         return ModelInUse.of_run(self.run(run))
+
+    @contextmanager
+    def _pins(
+        self, method: str, run: RunId, only: Only | None, scheduler: str | None, progress: Progress
+    ) -> Iterator[Chunks]:
+        from workbench.review import exporting
+        from workbench.runs import applying
+
+        self.person.require(Role.REVIEWER)
+        if only and method != SHIPPED:
+            raise WorkbenchError(f"Only the shipped pins can be narrowed to the {only} ones.")
+        with self.store.exclusive("apply") as scratch:
+            model = self._model(run)
+            if method == SHIPPED:
+                shipping = self._shipping(model, scheduler, progress)
+                yield exporting.export_shipped(self.store, shipping, only, scratch)
+            else:
+                folder = applying.apply_model(self.store, model, method, scheduler, progress)
+                yield exporting.export_method(self.store, model, method, folder, scratch)
+
+    @contextmanager
+    def _audit(self, scheduler: str | None, progress: Progress) -> Iterator[Chunks]:
+        from workbench.review import auditing
+        from workbench.runs import applying
+
+        self.person.require(Role.REVIEWER)
+        with self.store.exclusive("apply") as scratch:
+            model = self._model()
+            folder = applying.apply_model(self.store, model, applying.AUDIT, scheduler, progress)
+            yield auditing.audit_chunks(self.store, model, folder, scratch)
 
     def _shipping(
         self, model: ModelInUse, scheduler: str | None = None, progress: Progress = no_progress

@@ -20,4 +20,4 @@ def test_a_label_settles_a_pin_and_keeps_the_cause_of_a_wrong_one(workspace):
     }
     assert list(auditing.with_problem(audit, "far from its check-ins").index) == ["v01", "v02"]
     assert list(auditing.with_problem(audit, None).index) == ["v01", "v02", "v00"]
-    assert "without a pin: 1, with a first pin to suggest for 1" in auditing.summarise(audit)
+    assert "without a pin: 1, with a first pin to suggest for 1" in auditing.summarise([audit])

@@ -48,7 +48,7 @@ def test_after_new_check_ins_only_their_venues_are_placed_and_the_pins_equal_fre
     town.add(catalogue, "checkins", new)
     carried_over = catalogue.apply()
     (placed,) = catalogue.path.glob("cache/pins/1/shipped/*/000000.parquet")
-    assert sorted(pd.read_parquet(placed).index) == ["new", "u01"]
+    assert sorted(pd.read_parquet(placed).venue_id) == ["new", "u01"]
     shutil.rmtree(catalogue.path / "cache")
     pd.testing.assert_frame_equal(carried_over, catalogue.apply(), check_exact=True)
 

@@ -25,7 +25,7 @@ def latitudes(workspace, venue_id="v00"):
 
 def ship(workspace, table, origin="model"):
     written = table.set_index("venue_id").assign(origin=origin)
-    own_output.record(workspace.store, "run", "shipped", written)
+    own_output.record(workspace.store, "run", "shipped", [written])
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Commands that train, evaluate and apply."""
 
 from datetime import datetime
-from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -193,12 +192,10 @@ def apply(
 
     workspace = open_workspace(context)
     with terminal.progress_bar() as progress:
-        write_output(
-            output,
-            lambda: workspace.apply(
-                method=method, run=run, only=only, scheduler=scheduler, progress=progress
-            ),
+        rows = workspace.export_pins(
+            output, method=method, run=run, only=only, scheduler=scheduler, progress=progress
         )
+    print_message(f"Wrote {rows:,} rows to {output}.")
     source = f"run {run}" if run else workspace.model_in_use()
     print_message(f"The pins are from {source}.", *workspace.notes_on_pins(run))
     releases = workspace.releases()
@@ -218,16 +215,15 @@ def audit(
 ) -> None:
     """List the live pins by their chance of being wrong, with a better pin. It needs no labels."""
     from workbench.cli import terminal
-    from workbench.review.auditing import summarise
 
     if not (output or html):
         raise WorkbenchError("Name the file to write, with --output or --html.")
     workspace = open_workspace(context)
     with terminal.progress_bar() as progress:
-        compute = cache(partial(workspace.audit, scheduler=scheduler, progress=progress))
-        if output:
-            write_output(output, compute)
-        typer.echo(summarise(compute()))
+        summary = workspace.summarise_audit(output, scheduler=scheduler, progress=progress)
+    typer.echo(summary)
+    if output:
+        print_message(f"Wrote {output}.")
     if html:
         workspace.export_audit(html)
         print_message(f"Wrote {html}.")

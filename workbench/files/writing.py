@@ -1,15 +1,17 @@
 """Writing a table in the format that its file name asks for."""
 
 import re
+from collections.abc import Iterable
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
-import geopandas as gpd
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write
-from workbench.geo import WGS84
 
 TABLES = (".csv", ".csv.gz", ".tsv", ".parquet")
 _LAYER_OPTIONS: dict[str, dict[str, object]] = {
@@ -35,18 +37,30 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
     In GeoJSON and GeoPackage, a table without a geometry gets points from its `lat` and `lon`.
     """
-    check_output(path)
-    name = path.name.lower()
-    has_shapes = isinstance(table, gpd.GeoDataFrame)
-    with atomic_write(path) as draft:
-        if name.endswith(".parquet"):
-            table.to_parquet(draft, index=False)
-        elif name.endswith(_GEOGRAPHIC):
-            _write_layer(table if has_shapes else _as_points(table), draft)
-        else:
-            cells = table.to_wkt(rounding_precision=-1) if has_shapes else table
-            separator = "\t" if name.endswith(".tsv") else ","
-            as_plain_text(cells).to_csv(draft, index=False, sep=separator)
+    _write([table], path)
+
+
+def write_chunks(chunks: Iterable[pd.DataFrame], path: Path) -> int:
+    """Write tables that are indexed by venue id as one, like `write_table`, and count the rows.
+
+    Only GeoJSON and GeoPackage need all the chunks in memory at once.
+    """
+    return _write((chunk.reset_index() for chunk in chunks), path)
+
+
+def write_parquet(parts: Iterable[pd.DataFrame], path: Path, *, index: bool = False) -> int:
+    """Write parts as one file, in row groups that are small enough to find one venue quickly."""
+    first = next(rest := iter(parts))
+    if _has_shapes(first):
+        whole = pd.concat([first, *rest])
+        whole.to_parquet(path, index=index)
+        return len(whole)
+    rows, schema = 0, pa.Schema.from_pandas(first, preserve_index=index)
+    with pq.ParquetWriter(path, schema, compression="zstd") as file:
+        for part in chain([first], rest):
+            file.write_table(pa.Table.from_pandas(part, schema), row_group_size=20_000)
+            rows += len(part)
+    return rows
 
 
 def as_plain_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -67,17 +81,35 @@ def as_plain_text(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _as_points(table: pd.DataFrame) -> gpd.GeoDataFrame:
-    points = gpd.points_from_xy(table.lon, table.lat, crs=WGS84)
-    points[table.lat.isna().to_numpy()] = None
-    return gpd.GeoDataFrame(table, geometry=points)
+def _write(parts: Iterable[pd.DataFrame], path: Path) -> int:
+    check_output(path)
+    name = path.name.lower()
+    write = _write_layer if name.endswith(_GEOGRAPHIC) else _write_text
+    with atomic_write(path) as draft:
+        return (write_parquet if name.endswith(".parquet") else write)(parts, draft)
 
 
-def _write_layer(layer: gpd.GeoDataFrame, path: Path) -> None:
+def _has_shapes(table: pd.DataFrame) -> bool:
+    return any(dtype.name == "geometry" for dtype in table.dtypes)
+
+
+def _write_text(parts: Iterable[pd.DataFrame], path: Path) -> int:
+    rows, separator = 0, "\t" if path.name.lower().endswith(".tsv") else ","
+    for number, part in enumerate(parts):
+        cells = as_plain_text(part.to_wkt(rounding_precision=-1) if _has_shapes(part) else part)
+        cells.to_csv(path, mode="a", header=not number, index=False, sep=separator)
+        rows += len(part)
+    return rows
+
+
+def _write_layer(parts: Iterable[pd.DataFrame], path: Path) -> int:
     """GDAL writes to memory, because it overlooks a full disk and misreads some paths."""
+    from workbench.files.points import as_points
+
+    table = pd.concat(parts)
     name, ending = path.name.rsplit(".", 1)
     content = BytesIO()
-    layer.to_file(
+    (table if _has_shapes(table) else as_points(table)).to_file(
         content,
         layer=re.sub(r"^(\W|gpkg|sqlite_)+", "", name)
         or "layer",  # GeoPackage forbids these starts
@@ -86,3 +118,4 @@ def _write_layer(layer: gpd.GeoDataFrame, path: Path) -> None:
         **_LAYER_OPTIONS[f".{ending.lower()}"],
     )
     path.write_bytes(content.getbuffer())
+    return len(table)

@@ -6,7 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.evaluation.rule import score
+from workbench.files.chunks import Chunks, ParquetChunks, in_order
 from workbench.labeling.revisions import current_labels
+from workbench.runs.applying import pin_files
 from workbench.runs.model_in_use import ModelInUse
 from workbench.storage import own_output
 from workbench.storage.store import Store
@@ -32,19 +34,23 @@ _NO_CAUSE = ("none", "too little evidence")
 """How the problems begin that say nothing of why a pin is wrong."""
 
 
-def audit_table(store: Store, model: ModelInUse, folder: Path) -> pd.DataFrame:
-    """A row per venue, the most doubtful first. `folder` has the model's part of the audit.
-
-    Where a venue has a label, that settles whether its pin is wrong. Where there is no better pin
-    to suggest, the suggestion is the live pin itself.
-    """
-    table = pd.read_parquet(folder).sort_index()
-    table = table.join(live_pins(store)[["lat", "lon"]])
-    suggested = _suggested(table).dropna().assign(origin="model")
+def audit_chunks(store: Store, model: ModelInUse, folder: Path, scratch: Path) -> Chunks:
+    """A row per venue, the most doubtful first. `folder` has the model's part of the audit."""
+    judged = ParquetChunks(pin_files(folder))
+    suggested = (_suggested(chunk).dropna().assign(origin="model") for chunk in judged)
     own_output.record(store, model.name, "ranker", suggested)
+    chunks = (_with_labels(store, model, chunk) for chunk in judged)
+    return in_order(chunks, scratch, highest_first="chance_wrong")
 
-    labels = current_labels(store)
-    labels = labels[labels.index.isin(table.index)]
+
+def _with_labels(store: Store, model: ModelInUse, table: pd.DataFrame) -> pd.DataFrame:
+    """Where a venue has a label, that settles whether its pin is wrong.
+
+    Where there is no better pin to suggest, the suggestion is the live pin itself.
+    """
+    venue_ids = table.index.tolist()
+    table = table.join(live_pins(store, venue_ids)[["lat", "lon"]])
+    labels = current_labels(store, venue_ids)
     pins = table.loc[labels.index, ["lat", "lon"]]
     is_right = score(labels, pins, pins, model.settings.radius_m).accurate
     right, wrong = is_right.index[is_right], is_right.index[~is_right]
@@ -57,8 +63,7 @@ def audit_table(store: Store, model: ModelInUse, folder: Path) -> pd.DataFrame:
     table.loc[table.lat.isna(), ["chance_wrong", "problem"]] = 1.0, NO_PIN
 
     table = table.fillna({"suggested_lat": table.lat, "suggested_lon": table.lon})
-    table = table.assign(run=model.name)[AUDIT_COLUMNS]
-    return table.sort_values("chance_wrong", ascending=False, kind="stable")
+    return table.assign(run=model.name)[AUDIT_COLUMNS]
 
 
 def count_problems(table: pd.DataFrame) -> pd.Series:
@@ -88,24 +93,36 @@ def suggested_move_m(table: pd.DataFrame) -> pd.Series:
     return pin_distance_m(table, _suggested(table))
 
 
-def summarise(table: pd.DataFrame) -> str:
+def summarise(audit: Chunks) -> str:
     """An audit's conclusion, in a few sentences."""
-    pinned, unpinned = table[table.lat.notna()], table[table.lat.isna()]
+    totals = pd.DataFrame(map(_totals, audit)).sum().round().astype(int)
     sentences = []
-    if len(pinned):
-        moves = (suggested_move_m(pinned) > 0).sum()
+    if totals.pinned:
         sentences += [
-            f"About {pinned.chance_wrong.sum():,.0f} of the {len(pinned):,} pins are expected to "
-            "be wrong.",
-            f"Likelier wrong than right: {(pinned.chance_wrong >= PROBABLY_WRONG).sum():,}.",
-            f"Suggested moves, also of right pins that could be closer: {moves:,}.",
+            f"About {totals.wrong:,} of the {totals.pinned:,} pins are expected to be wrong.",
+            f"Likelier wrong than right: {totals.probably_wrong:,}.",
+            f"Suggested moves, also of right pins that could be closer: {totals.moves:,}.",
         ]
-    if len(unpinned):
+    if totals.unpinned:
         sentences.append(
-            f"Venues without a pin: {len(unpinned):,}, with a first pin to suggest for "
-            f"{unpinned.suggested_lat.count():,}."
+            f"Venues without a pin: {totals.unpinned:,}, with a first pin to suggest for "
+            f"{totals.first_pins:,}."
         )
     return " ".join(sentences)
+
+
+def _totals(table: pd.DataFrame) -> pd.Series:
+    pinned, unpinned = table[table.lat.notna()], table[table.lat.isna()]
+    return pd.Series(
+        {
+            "pinned": len(pinned),
+            "wrong": pinned.chance_wrong.sum(),
+            "probably_wrong": (pinned.chance_wrong >= PROBABLY_WRONG).sum(),
+            "moves": (suggested_move_m(pinned) > 0).sum(),
+            "unpinned": len(unpinned),
+            "first_pins": unpinned.suggested_lat.count(),
+        }
+    )
 
 
 def what_wrong_means(radius_m: float) -> str:

@@ -71,7 +71,7 @@ def render_audit(audit: pd.DataFrame, notes: list[str], basemap: BaseMap) -> str
         for pin in doubtful[: 2 * _MAPS_OF_EACH].itertuples()
     ]
     return _template("audit.html").render(
-        summary=summarise(audit),
+        summary=summarise([audit]),
         notes=notes,
         problems=count_problems(audit),
         doubtful=doubtful,

@@ -37,7 +37,7 @@ _SAME_MOVE_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that decides some venues' pins. Every table is indexed by venue id."""
+    """All that decides some venues' pins. Every table is indexed by venue."""
 
     model: pd.DataFrame
     """A row per venue, from `workbench.pins.placing.model_pins`."""

@@ -1,5 +1,6 @@
 """Making a release: seeing what it would change, freezing it, and going back on a pin."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -12,9 +13,12 @@ import pandas as pd
 from workbench.errors import WorkbenchError
 from workbench.evaluation.explanations import metres
 from workbench.files.atomic import atomic_write
-from workbench.files.writing import check_output, write_table
-from workbench.review.shipping import Shipping, WorkspaceState, as_export, remember
+from workbench.files.chunks import Chunks, in_order
+from workbench.files.writing import check_output, write_chunks
+from workbench.review.exporting import remember, unsorted_export
+from workbench.review.shipping import Shipping, WorkspaceState
 from workbench.runs.model_in_use import ModelInUse
+from workbench.settings import SHIPPED
 from workbench.storage import releases, venue_pins
 from workbench.storage.releases import Release
 from workbench.storage.store import Store, now
@@ -75,18 +79,18 @@ class ReleaseFiles:
             raise WorkbenchError(f"The release and its delta cannot both be written to {whole}.")
         return cls(*files)
 
-    def write(self, pins: pd.DataFrame, before_renaming: Callable[[], None] = lambda: None) -> None:
+    def write(self, pins: Chunks, before_renaming: Callable[[], None] = lambda: None) -> None:
         """Write both files under other names first, so that a failure leaves neither."""
+        changed = (chunk[is_changed(chunk)] for chunk in pins)
         with ExitStack() as drafts:
-            for file, rows in ((self.whole, pins), (self.delta, pins[is_changed(pins)])):
+            for file, chunks in ((self.whole, pins), (self.delta, changed)):
                 if file:
-                    write_table(rows, drafts.enter_context(atomic_write(file)))
+                    write_chunks(chunks, drafts.enter_context(atomic_write(file)))
             before_renaming()
 
 
 def preview(store: Store, shipping: Shipping) -> ReleasePreview:
-    settled, state = shipping.current()
-    return _summarise(as_export(store, settled, shipping.model), shipping.model, state)
+    return _summarise(*unsorted_export(store, shipping), shipping.model)
 
 
 def release(
@@ -98,17 +102,18 @@ def release(
     as_previewed: ReleasePreview | None,
 ) -> Release:
     """Freeze what ships. If a file cannot be written, there is no release."""
-    with store.exclusive("release"):
-        settled, state = shipping.current()
-        pins = as_export(store, settled, shipping.model)
-        summary = _summarise(pins, shipping.model, state)
+    with store.exclusive("release") as scratch:
+        unsorted, state = unsorted_export(store, shipping)
+        number = state.last_release + 1
+        numbered = (chunk.fillna({"release": number}) for chunk in unsorted)
+        pins = in_order(numbered, scratch)
+        summary = _summarise(pins, state, shipping.model)
         if as_previewed and as_previewed != summary:
             raise WorkbenchError(
                 "What ships has changed since you looked, so nothing was released. Look again."
             )
-        pins["release"] = pins.release.fillna(state.last_release + 1)
         frozen = Release(
-            number=state.last_release + 1,
+            number=number,
             run=summary.run,
             author=author,
             at=now(),
@@ -118,8 +123,8 @@ def release(
             changed=summary.changed,
             held=summary.held,
         )
-        remember(store, shipping.model, "shipped", pins[pins.proposed_lat.notna()])
-        files.write(pins.reset_index(), before_renaming=lambda: releases.add(store, frozen, pins))
+        remember(store, shipping.model, SHIPPED, (c[c.proposed_lat.notna()] for c in pins))
+        files.write(pins, before_renaming=lambda: releases.add(store, frozen, pins))
     return frozen
 
 
@@ -145,19 +150,35 @@ def pin_before_live(store: Store, venue_id: str) -> tuple[float, float]:
     return (pins.lat.iloc[-1], pins.lon.iloc[-1]) if len(pins) else (float("nan"),) * 2
 
 
-def _summarise(pins: pd.DataFrame, model: ModelInUse, state: WorkspaceState) -> ReleasePreview:
-    changed = pins[is_changed(pins)]
-    moved_m = changed.moved_m.dropna()
+def _summarise(pins: Chunks, state: WorkspaceState, model: ModelInUse) -> ReleasePreview:
+    counts: Counter[str] = Counter()
+    moves = pd.Series(dtype=float)  # how many there are of each length, to a centimetre
+    for chunk in pins:
+        changed = chunk.loc[is_changed(chunk), ["lat", "before_lat", "moved_m", "decision"]]
+        counts.update(
+            venues=len(chunk),
+            changed=len(changed),
+            decided=int(changed.decision.count()),
+            first_pins=int(changed.before_lat.isna().sum()),
+            removed_pins=int(changed.lat.isna().sum()),
+            held=int(chunk.held_because.count()),
+        )
+        moves = moves.add(changed.moved_m.value_counts(), fill_value=0)
     return ReleasePreview(
         run=model.name,
         model=model.title,
-        venues=len(pins),
-        changed=len(changed),
-        decided=int(changed.decision.count()),
-        first_pins=int(changed.before_lat.isna().sum()),
-        removed_pins=int(changed.lat.isna().sum()),
-        median_move_m=float(moved_m.median()) if len(moved_m) else None,
-        longest_move_m=float(moved_m.max()) if len(moved_m) else None,
-        held=int(pins.held_because.count()),
+        median_move_m=_median(moves.sort_index()) if len(moves) else None,
+        longest_move_m=float(moves.index.max()) if len(moves) else None,
         state=state,
+        **counts,
     )
+
+
+def _median(counts: pd.Series) -> float:
+    """The median of values that are given in order, each with how often it occurs.
+
+    >>> _median(pd.Series({1.0: 2, 4.0: 1, 9.0: 1}))
+    2.5
+    """
+    middle = (counts.sum() - 1) // 2, counts.sum() // 2
+    return float(counts.index[counts.cumsum().searchsorted(middle, side="right")].to_numpy().mean())

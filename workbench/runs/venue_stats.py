@@ -15,7 +15,10 @@ from workbench.workers import Executor, run_on_cores
 
 
 def venue_stats(
-    store: Store, checkins: CheckInFiles, execute: Executor, report: Callable[[float], None]
+    store: Store,
+    checkins: CheckInFiles,
+    execute: Callable[..., list[pd.DataFrame]],
+    report: Callable[[float], None],
 ) -> pd.DataFrame:
     """The columns of `workbench.pins.engagement`, for each venue that has check-ins."""
     depends_on = f"{feature_version()} {checkins.fingerprint} {checkins.since} {checkins.until}"

@@ -12,7 +12,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from workbench.files import chunks, duck
 from workbench.files.atomic import atomic_write
+from workbench.files.chunks import Chunks
 from workbench.settings import SHIPPED
 from workbench.storage import releases
 from workbench.storage.store import Store
@@ -52,15 +54,20 @@ def has_export_columns(columns: Iterable[str]) -> bool:
     return {"before_lat", "moved_m", "reason"} <= set(columns)
 
 
-def record(store: Store, run: str, method: str, pins: pd.DataFrame) -> None:
-    """Remember pins, indexed by venue id, before they are given out."""
+def record(store: Store, run: str, method: str, pins: Chunks) -> None:
+    """Remember pins before they are given out."""
     file = store.root / "written" / f"{run}.{method}.parquet"
-    with store.exclusive("written"):
-        known = [pd.read_parquet(file)] if file.exists() else []
-        table = pd.concat([*known, pins[PIN]])
-        table = table[~table.reset_index().duplicated().to_numpy()]
-        if not known or len(table) > len(known[0]):
-            _write(table, file)
+    with store.exclusive("written") as scratch, chunks.small_database(scratch) as work:
+        chunks.load(work, "given", (chunk[PIN].astype({"origin": "str"}) for chunk in pins))
+        columns = f"SELECT venue_id, {', '.join(PIN)} FROM"
+        known = f"{columns} {duck.parquet([file]) if file.exists() else 'given WHERE false'}"
+        work.execute(f"CREATE TEMP TABLE new AS {columns} given EXCEPT {known}")
+        if work.sql("FROM new LIMIT 1").fetchall():
+            file.parent.mkdir(exist_ok=True)
+            with atomic_write(file) as draft:
+                work.execute(
+                    f"COPY ({known} UNION ALL FROM new) TO {duck.text(draft)} (COMPRESSION zstd)"
+                )
 
 
 def outputs(store: Store) -> list[Output]:
@@ -72,7 +79,7 @@ def outputs(store: Store) -> list[Output]:
     written = []
     for file in _written_files(store):
         run, method = file.stem.split(".")
-        written.append(Output(run, method, partial(pd.read_parquet, file)))
+        written.append(Output(run, method, partial(_read, file)))
     return [*format_1_outputs(store.root), *written, *released]
 
 
@@ -109,14 +116,15 @@ def forget(store: Store, is_personal: IsPersonal) -> None:
     """Drop the pins that give a person away. Releases stay: their pins are public already."""
     for output in list(format_1_outputs(store.root)):
         if output.run and output.method == SHIPPED:  # the others were never checked for this
-            record(store, output.run, SHIPPED, output.read())
+            record(store, output.run, SHIPPED, [output.read()])
     for folder in store.root.glob("runs/*/applied"):
         shutil.rmtree(folder)
     with store.exclusive("written"):
         for file in _written_files(store):
-            pins = pd.read_parquet(file)
+            pins = _read(file)
             if (personal := is_personal(pins)).any():
-                _write(pins[~personal], file)
+                with atomic_write(file) as draft:
+                    pins[~personal].to_parquet(draft, compression="zstd")
 
 
 def _is_same_or_rounded(written: pd.DataFrame, pins: pd.DataFrame) -> pd.Series:
@@ -138,7 +146,5 @@ def _written_files(store: Store) -> list[Path]:
     return sorted(store.root.glob("written/*.parquet"))
 
 
-def _write(pins: pd.DataFrame, file: Path) -> None:
-    file.parent.mkdir(exist_ok=True)
-    with atomic_write(file) as draft:
-        pins.to_parquet(draft, compression="zstd")
+def _read(file: Path) -> pd.DataFrame:
+    return pd.concat(chunks.ParquetChunks([file]))

@@ -8,7 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from workbench.errors import WorkbenchError
+from workbench.files import duck
 from workbench.files.atomic import atomic_write
+from workbench.files.chunks import Chunks, ParquetChunks, small_database
+from workbench.files.writing import write_parquet
 from workbench.storage.store import Store
 
 
@@ -72,12 +75,27 @@ def read(
     return pd.read_parquet(_file(store, number), columns=columns, filters=wanted)
 
 
-def add(store: Store, release: Release, pins: pd.DataFrame) -> None:
+def in_chunks(store: Store, number: int) -> Chunks:
+    """The same, for a release of any size."""
+    return ParquetChunks([_file(store, number)])
+
+
+def pins_missing_from(store: Store, number: int, files: list[Path]) -> pd.DataFrame:
+    """A release's `lat` and `lon` of the venues that are in none of some Parquet files."""
+    with small_database() as work:
+        missing = work.sql(
+            f"""SELECT venue_id, lat, lon FROM {duck.parquet([_file(store, number)])} AS released
+            ANTI JOIN {duck.parquet(files)} AS others USING (venue_id) WHERE lat IS NOT NULL"""
+        )
+        return missing.df().astype({"venue_id": "str"}).set_index("venue_id")
+
+
+def add(store: Store, release: Release, pins: Chunks) -> None:
     """Store a release. The file of one that was killed before its row was written is replaced."""
     file = _file(store, release.number)
     file.parent.mkdir(exist_ok=True)
     with atomic_write(file) as draft:
-        pins.to_parquet(draft, compression="zstd", row_group_size=20_000)
+        write_parquet(pins, draft, index=True)
     row = asdict(release)
     with store.write() as db:
         values = ", ".join(f":{name}" for name in row)

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -29,6 +28,7 @@ IMPORT_FOLDERS = f"imports/{'[0-9a-f]' * 32}"
 
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _WAIT_FOR_WRITER_S = 600
+_ROWS_AT_ONCE = 50_000
 _PAGE_BYTES = 4096  # SQLite's default
 _DAMAGE_ERRORS = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -121,16 +121,31 @@ class Store:
         """With the columns' `types`, a long result is never held as Python objects all at once."""
         import pandas as pd
 
+        if types is not None:
+            chunks = self.query_in_chunks(sql, parameters, types, _ROWS_AT_ONCE)
+            return pd.concat(chunks, ignore_index=True)
         with self.read() as db:
             db.row_factory = None
-            read = partial(pd.read_sql_query, sql, db, params=parameters)
-            try:
-                if types is None:
-                    return read()
-                return pd.concat(read(dtype=types, chunksize=50_000), ignore_index=True)
-            except pd.errors.DatabaseError as error:
-                # Only SQLite's own error tells a damaged file or a full disk from a wrong query.
-                raise error.__cause__ or error from None
+            found = db.execute(sql, parameters)
+            names = [name for name, *_ in found.description]
+            return pd.DataFrame.from_records(found.fetchall(), columns=names)
+
+    def query_in_chunks(
+        self, sql: str, parameters: Sequence[Any], types: Mapping[str, str], size: int
+    ) -> Iterator["pd.DataFrame"]:
+        """A result in tables of `size` rows. There is always one, even if it is empty."""
+        import pandas as pd
+
+        with self.read() as db:
+            db.row_factory = None
+            found = db.execute(sql, parameters)
+            names = [name for name, *_ in found.description]
+            rows = found.fetchmany(size)
+            while True:
+                cells = pd.DataFrame(rows, columns=names, dtype=object)
+                yield cells.astype(types)
+                if not (rows := found.fetchmany(size)):
+                    return
 
     @contextmanager
     def exclusive(self, job: str) -> Iterator[Path]:

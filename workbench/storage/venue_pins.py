@@ -15,9 +15,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench import geo
-from workbench.arrays import Floats
+from workbench.arrays import Floats, Ints
 from workbench.storage import imports, releases, venues
 from workbench.storage.store import Store
 
@@ -28,32 +30,20 @@ PIN = ["lat", "lon", "origin"]
 SAME_PIN_M = 1
 """Files round coordinates, so pins that are this close count as one."""
 
-EXPORT_COLUMNS = [
-    "lat",
-    "lon",
-    "before_lat",
-    "before_lon",
-    "moved_m",
-    "reason",
-    "confidence",
-    "method",
-    "relocated",
-    "name",
-    "category",
-    "decision",
-    "decided_by",
-    "comment",
-    "origin",
-    "held_because",
-    "proposed_lat",
-    "proposed_lon",
-    "closed",
-    "duplicate_of",
-    "caveat",
-    "run",
-    "release",
-]
-"""The columns of `apply` and of a release, after `venue_id`.
+EXPORT_COLUMNS = {
+    **dict.fromkeys(["lat", "lon", "before_lat", "before_lon", "moved_m"], "float64"),
+    "reason": "str",
+    "confidence": "float64",
+    "method": "str",
+    "relocated": "bool",
+    **dict.fromkeys(["name", "category", "decision", "decided_by", "comment"], "str"),
+    **dict.fromkeys(["origin", "held_because"], "str"),
+    **dict.fromkeys(["proposed_lat", "proposed_lon"], "float64"),
+    "closed": "bool",
+    **dict.fromkeys(["duplicate_of", "caveat", "run"], "str"),
+    "release": "Int64",
+}
+"""The columns of `apply` and of a release, after `venue_id`, with their types.
 
 `workbench.review.precedence.pins_that_ship` fills them, and docs/reviewing.md explains them.
 """
@@ -75,22 +65,31 @@ def live_pins(store: Store, venue_ids: Iterable[str] | None = None) -> pd.DataFr
 
     `closed` says whether a venue file calls the venue closed.
     """
+    venue_ids = None if venue_ids is None else list(venue_ids)
     stored = venues.file_pins(store, venue_ids)
+    # Until the end, rows go by number: pandas takes long to align tables by text.
+    index, stored = stored.index, stored.reset_index(drop=True)
     live = stored[["file_lat", "file_lon"]].set_axis(["lat", "lon"], axis="columns")
     live["origin"] = pd.Series("own output", live.index).mask(is_same_pin(live, stored), "imported")
     if latest := releases.latest(store):
         released = releases.read(store, latest.number, PIN, venue_ids)
-        is_released = released.index.get_indexer(live.index) >= 0
-        released = released.reindex(live.index)
-        is_current = is_released & ~(stored.file_pin_import > latest.last_import)
+        rows = row_numbers(released.index, index)
+        released = released.reset_index(drop=True).reindex(rows).set_axis(live.index)
+        is_current = (rows >= 0) & ~(stored.file_pin_import > latest.last_import)
         live["origin"] = live.origin.mask(is_same_pin(live, released), released.origin)
-        live = live.mask(is_current, released, axis="index")
+        live = live.assign(**{name: live[name].mask(is_current, released[name]) for name in PIN})
     return live.assign(
         origin=live.origin.where(live.lat.notna()),
         imported_lat=stored.lat,
         imported_lon=stored.lon,
         closed=stored.closed,
-    )
+    ).set_axis(index)
+
+
+def row_numbers(index: pd.Index, venue_ids: pd.Index) -> Ints:
+    """Where each venue is in an index, or -1. On text it is faster than `Index.get_indexer`."""
+    among, wanted = (pa.array(ids.array, pa.large_string()) for ids in (index, venue_ids))
+    return np.asarray(pc.index_in(wanted, among).fill_null(-1), np.int64)
 
 
 def history(store: Store, venue_id: str) -> pd.DataFrame:

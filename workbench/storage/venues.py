@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +12,7 @@ import pandas as pd
 
 from workbench.arrays import Floats
 from workbench.checkins import CheckIns
+from workbench.files import chunks
 from workbench.geo import Bounds
 from workbench.storage.checkin_files import CheckInFiles
 from workbench.storage.store import Store, sql_one_of
@@ -46,6 +47,28 @@ def snapshot(store: Store, venue_ids: Iterable[str] | None = None) -> Snapshot:
     is_wanted, parameters = sql_one_of("venue_id", venue_ids)
     venues = store.query(f"SELECT {_SELECT} FROM venues WHERE {is_wanted}", parameters, _TYPES)
     return Snapshot(venues.set_index("venue_id").sort_index(), checkin_files)
+
+
+def nearby_together(store: Store) -> Iterator[pd.DataFrame]:
+    """Every venue, with the columns of a snapshot, in chunks that each cover few areas.
+
+    The keys of venues with check-ins follow a space-filling curve. The others come first, by the
+    squares of a quarter of a degree that their pins are in.
+    """
+    square = "CAST(lat * 4 AS INT), CAST(lon * 4 AS INT), CAST(lat * 50 AS INT), lon"
+    query = f"SELECT {_SELECT} FROM venues ORDER BY key, {square}, venue_id"
+    for chunk in store.query_in_chunks(query, [], _TYPES, chunks.ROWS_IN_A_CHUNK):
+        yield chunk.set_index("venue_id")
+
+
+def known_only_by_labels(store: Store) -> list[str]:
+    """The venues that no venue file and no check-in names."""
+    with store.read() as db:
+        found = db.execute(
+            """SELECT venue_id FROM label_states CROSS JOIN venues USING (venue_id)
+            WHERE NOT listed AND checkins = 0 ORDER BY venue_id"""
+        )
+        return [venue_id for (venue_id,) in found]
 
 
 def with_extra_columns(venues: pd.DataFrame) -> pd.DataFrame:

@@ -73,7 +73,7 @@ def _offer_to_audit(workspace: Workspace, model: ModelInUse) -> None:
 def _shared_audit(_workspace: Workspace, folder: Path, labels_fingerprint: str) -> _Audit:
     """The last two arguments are the cache's key: the model's part of the audit, and the labels."""
     table = _workspace.audit().set_index("venue_id")
-    return _Audit(table, auditing.summarise(table), auditing.tally_problems(table.problem))
+    return _Audit(table, auditing.summarise([table]), auditing.tally_problems(table.problem))
 
 
 def _show_pins(workspace: Workspace, audit: _Audit) -> None:
