@@ -10,8 +10,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "arrays display errors bundled palette jit",
-    "geo settings workers",
-    "people checkins files pin_points",
+    "geo quantiles settings workers",
+    "pin_points",
+    "people checkins files",
     "storage",
     "evaluation",
     "labeling pins places",

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from workbench import geo
 from workbench.arrays import Bools, Floats, Ints
-from workbench.jit import kernel
+from workbench.jit import inline_step, kernel
+from workbench.quantiles import quantiles_between
 
 GOOD_ACCURACY_M = 100
 
@@ -63,7 +64,7 @@ class CheckIns:
     @cached_property
     def xy(self) -> Floats:
         """Each row's metres east and north of its venue's median."""
-        return geo.to_metres(self.lat, self.lon, *self.median, owner=self.owner)
+        return _to_metres(self.lat, self.lon, self.offsets, np.array(geo.frames_at(*self.median)))
 
     def to_degrees(self, xy: Floats) -> tuple[Floats, Floats]:
         """Latitudes and longitudes of points in metres, whose first axis runs over the venues."""
@@ -93,7 +94,7 @@ class CheckIns:
 
     def quantiles(self, values: Floats, shares: Floats) -> Floats:
         """Quantiles of a value per row, ignoring NaN: a row per venue and a column per share."""
-        return _quantiles(values, self.offsets, shares)
+        return quantiles_between(values, self.offsets[:-1], self.offsets[1:], shares)
 
     def median_of(self, values: Floats) -> Floats:
         """Each venue's median of a value per row, ignoring NaN."""
@@ -101,9 +102,7 @@ class CheckIns:
 
     def distance_m(self, xy: Floats) -> Floats:
         """The distance from each row to its venue's point in `xy`, which is in metres."""
-        east, north = (self.xy - np.repeat(xy, self.counts, axis=0)).T
-        metres: Floats = np.sqrt(east * east + north * north)
-        return metres
+        return _distances(self.xy, self.offsets, np.ascontiguousarray(xy, float))
 
     def users(self, rows: Bools | None = None) -> Floats:
         """The number of distinct users, NaN for a venue whose check-ins name none."""
@@ -144,18 +143,29 @@ def concatenated_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 
 
+_project: Any = inline_step(geo.project)
+
+
 @kernel
-def _quantiles(values: Floats, offsets: Ints, shares: Floats) -> Floats:
-    result = np.full((len(offsets) - 1, len(shares)), np.nan)
-    for venue in range(len(result)):
-        known = values[offsets[venue] : offsets[venue + 1]]
-        known = known[~np.isnan(known)]
-        known.sort()
-        for column in range(len(shares) if len(known) else 0):
-            rank = shares[column] * (len(known) - 1)
-            below, above = known[int(np.floor(rank))], known[int(np.ceil(rank))]
-            result[venue, column] = below + (above - below) * (rank % 1)
-    return result
+def _to_metres(lat: Floats, lon: Floats, offsets: Ints, frames: Floats) -> Floats:
+    xy = np.empty((len(lat), 2))
+    for venue in range(len(offsets) - 1):
+        phi0, lon0, sin0, cos0, east_radius, north_radius = frames[:, venue]
+        for row in range(offsets[venue], offsets[venue + 1]):
+            xy[row, 0], xy[row, 1] = _project(
+                lat[row], lon[row], phi0, lon0, sin0, cos0, east_radius, north_radius
+            )
+    return xy
+
+
+@kernel
+def _distances(xy: Floats, offsets: Ints, points: Floats) -> Floats:
+    metres = np.empty(len(xy))
+    for venue in range(len(points)):
+        for row in range(offsets[venue], offsets[venue + 1]):
+            east, north = xy[row, 0] - points[venue, 0], xy[row, 1] - points[venue, 1]
+            metres[row] = np.sqrt(east * east + north * north)
+    return metres
 
 
 @kernel

@@ -40,20 +40,37 @@ def to_metres(
     >>> to_metres([0.0], [-179.9995], 0.0, 179.9995).round(2)
     array([[111.32,   0.  ]])
     """
-    phi0 = np.radians(lat0)
-    frame = phi0, np.asarray(lon0), np.sin(phi0), np.cos(phi0), *_radii_m(phi0)
-    phi0, lon0, sin0, cos0, east_radius, north_radius = (
-        f if owner is None else f[owner] for f in frame
-    )
+    frames = frames_at(lat0, lon0)
+    if owner is not None:
+        frames = tuple(part[owner] for part in frames)
+    return np.stack(project(np.asarray(lat), np.asarray(lon), *frames), axis=-1)
 
-    rise, turn = np.radians(lat) - phi0, np.radians(np.subtract(lon, lon0))
+
+def frames_at(lat0: ArrayLike, lon0: ArrayLike) -> tuple[Floats, ...]:
+    """What `project` needs to know of each origin."""
+    phi0 = np.radians(lat0)
+    return phi0, np.asarray(lon0, float), np.sin(phi0), np.cos(phi0), *_radii_m(phi0)
+
+
+def project(
+    lat: Floats,
+    lon: Floats,
+    phi0: Floats,
+    lon0: Floats,
+    sin0: Floats,
+    cos0: Floats,
+    east_radius: Floats,
+    north_radius: Floats,
+) -> tuple[Floats, Floats]:
+    """Metres east and north. It takes single numbers too, so that Numba can compile it."""
+    rise, turn = np.radians(lat) - phi0, np.radians(lon - lon0)
     sin_rise, cos_rise = np.sin(rise), np.cos(rise)
     cos_phi, versine = cos0 * cos_rise - sin0 * sin_rise, 2 * np.sin(turn / 2) ** 2
     east = cos_phi * np.sin(turn)
     north = sin_rise + sin0 * cos_phi * versine
     across = np.sqrt(east * east + north * north)
     stretch = np.arctan2(across, cos_rise - cos0 * cos_phi * versine) / np.maximum(across, 1e-300)
-    return np.stack([east * stretch * east_radius, north * stretch * north_radius], axis=-1)
+    return east * stretch * east_radius, north * stretch * north_radius
 
 
 def to_degrees(xy: Floats, lat0: ArrayLike, lon0: ArrayLike) -> tuple[Floats, Floats]:

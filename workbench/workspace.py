@@ -32,10 +32,10 @@ if TYPE_CHECKING:
 
     from workbench.evaluation.comparison import Comparison
     from workbench.evaluation.report import Report
-    from workbench.pin_model import PinModel
-    from workbench.review.moves import Moves
     from workbench.files.chunks import Chunks
+    from workbench.pin_model import PinModel
     from workbench.review.exporting import Only
+    from workbench.review.moves import Moves
     from workbench.review.releasing import ReleasePreview
     from workbench.review.session import ReviewSession
     from workbench.review.shipping import Shipping

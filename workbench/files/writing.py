@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write
+from workbench.pin_points import with_points
 
 TABLES = (".csv", ".csv.gz", ".tsv", ".parquet")
 _LAYER_OPTIONS: dict[str, dict[str, object]] = {
@@ -104,12 +105,10 @@ def _write_text(parts: Iterable[pd.DataFrame], path: Path) -> int:
 
 def _write_layer(parts: Iterable[pd.DataFrame], path: Path) -> int:
     """GDAL writes to memory, because it overlooks a full disk and misreads some paths."""
-    from workbench.files.points import as_points
-
     table = pd.concat(parts)
     name, ending = path.name.rsplit(".", 1)
     content = BytesIO()
-    (table if _has_shapes(table) else as_points(table)).to_file(
+    (table if _has_shapes(table) else with_points(table)).to_file(
         content,
         layer=re.sub(r"^(\W|gpkg|sqlite_)+", "", name)
         or "layer",  # GeoPackage forbids these starts

@@ -11,8 +11,6 @@ from workbench import geo
 from workbench.arrays import Bools, Floats
 from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch
-from workbench.pins.evidence import gather_evidence
-from workbench.pins.location.witnesses import public_positions
 
 MIN_USERS = 3
 FEW_USERS = f"fewer than {MIN_USERS} users"
@@ -46,7 +44,11 @@ def is_withheld(batch: Batch, pins: pd.DataFrame) -> Bools:
     withheld: Bools = ~(from_imported_m <= _NEAR_PUBLIC_PIN_M)
     rows = np.flatnonzero(withheld)
     withheld[rows] = rests_on_few_people(batch.checkins.take(rows), pins.iloc[rows])
-    if (rows := np.flatnonzero(withheld)).size:
+    has_other_positions = batch.provider_pins.files or batch.basemap.address_files
+    if has_other_positions and (rows := np.flatnonzero(withheld)).size:
+        from workbench.pins.evidence import gather_evidence
+        from workbench.pins.location.witnesses import public_positions
+
         public = public_positions(gather_evidence(batch.take(rows)))
         lat, lon = (pins[axis].to_numpy()[rows, None] for axis in ("lat", "lon"))
         apart_m = geo.distance_m(public[..., 0], public[..., 1], lat, lon)

@@ -4,14 +4,19 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from workbench.arrays import Bools, Floats
+from workbench import geo
+from workbench.arrays import Bools, Floats, Ints
 from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch
 from workbench.pins.few_people import MIN_USERS
+from workbench.quantiles import quantiles_between
 
 _LEAST_CHECKINS = 8
 _RECENT_SHARE = 0.15
 _LEAST_MOVE_M = 80
+
+_Rows = tuple[Ints, Ints]
+"""Where a run of each venue's check-ins starts, and where it ends."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,23 @@ class _Sites:
 
 def possibly_relocated(checkins: CheckIns) -> Bools:
     """Whether the latest check-ins, by several users, gather where the earliest seldom were."""
+    early, late = (
+        [_median_of(axis, *rows) for axis in (checkins.lat, checkins.lon)]
+        for rows in _early_and_late_rows(checkins)
+    )
+    # These medians are of degrees, which spares projecting the check-ins of nearly every venue.
+    rows = np.flatnonzero(geo.distance_m(*early, *late) > 0.8 * _LEAST_MOVE_M)
+    flagged = np.zeros(len(checkins), bool)
+    flagged[rows] = _has_relocated(checkins.take(rows))
+    return flagged
+
+
+def _has_relocated(checkins: CheckIns) -> Bools:
     sites, share = _find_sites(checkins), checkins.mean
     early, late = sites.is_early, sites.is_late
     has_left = (share(sites.at_old, early) >= 0.5) & (share(sites.at_old, late) <= 0.15)
     has_arrived = (share(sites.at_new, late) >= 0.6) & (share(sites.at_new, early) <= 0.1)
-    has_enough = checkins.total(~np.isnan(checkins.time_s)) >= 2 * _LEAST_CHECKINS
-    is_a_crowd = ~(checkins.users(late & sites.at_new) < MIN_USERS) & has_enough
+    is_a_crowd = ~(checkins.users(late & sites.at_new) < MIN_USERS)
     flagged: Bools = (sites.apart_m > _LEAST_MOVE_M) & has_left & has_arrived & is_a_crowd
     return flagged
 
@@ -54,20 +70,27 @@ def since_relocation(batch: Batch) -> Batch:
     return batch.with_checkins(replace(checkins, offsets=offsets, **columns))
 
 
+def _early_and_late_rows(checkins: CheckIns) -> tuple[_Rows, _Rows]:
+    """Both are empty for a venue with too few check-ins that have a time. Those come first."""
+    timed = checkins.total(~np.isnan(checkins.time_s))
+    recent = np.maximum(_LEAST_CHECKINS, _RECENT_SHARE * timed)
+    positions = 0 * timed, np.minimum(2 * recent, timed - recent), timed - recent, timed
+    rows = checkins.offsets[:-1] + np.ceil(positions).astype(int) * (timed >= 2 * _LEAST_CHECKINS)
+    return (rows[0], rows[1]), (rows[2], rows[3])
+
+
+def _median_of(values: Floats, starts: Ints, ends: Ints) -> Floats:
+    return quantiles_between(np.ascontiguousarray(values), starts, ends, np.array([0.5]))[:, 0]
+
+
 def _find_sites(checkins: CheckIns) -> _Sites:
-    is_timed = ~np.isnan(checkins.time_s)
-    timed = checkins.total(is_timed)[checkins.owner]
-    recent_count = np.maximum(_LEAST_CHECKINS, _RECENT_SHARE * timed)
-    position = np.arange(len(is_timed)) - checkins.offsets[checkins.owner]
-    is_early = is_timed & (position < 2 * recent_count) & (position < timed - recent_count)
-    is_late = is_timed & (position >= timed - recent_count)
-
-    def median_xy(rows: Bools) -> Floats:
-        return np.column_stack(
-            [checkins.median_of(np.where(rows, axis, np.nan)) for axis in checkins.xy.T]
-        )
-
-    old_site, new_site = median_xy(is_early), median_xy(is_late)
+    windows, row = _early_and_late_rows(checkins), np.arange(len(checkins.lat))
+    is_early, is_late = (
+        (row >= starts[checkins.owner]) & (row < ends[checkins.owner]) for starts, ends in windows
+    )
+    old_site, new_site = (
+        np.column_stack([_median_of(axis, *rows) for axis in checkins.xy.T]) for rows in windows
+    )
     apart_m = np.linalg.norm(new_site - old_site, axis=1)
     at_old, at_new = (
         checkins.distance_m(site) < apart_m[checkins.owner] / 3 for site in (old_site, new_site)

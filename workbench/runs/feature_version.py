@@ -11,6 +11,7 @@ _FEATURE_CODE = [
     "storage/basemap.py",
     "storage/catalogue_pins.py",
     "geo.py",
+    "quantiles.py",
 ]
 
 

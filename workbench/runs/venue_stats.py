@@ -11,7 +11,7 @@ from workbench.runs.feature_version import feature_version
 from workbench.storage.checkin_files import CheckInFiles, partitions
 from workbench.storage.store import Store
 from workbench.storage.venues import snapshot
-from workbench.workers import Executor, run_on_cores
+from workbench.workers import run_on_cores
 
 
 def venue_stats(
