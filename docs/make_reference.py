@@ -11,12 +11,14 @@ from textwrap import dedent
 
 import workbench
 import workbench.places
+import workbench.plots
 
 _PREFACE = """# Reference
 
 This page is made from the docstrings by `make reference`. It has all that is public: the first
-names are imported from `workbench`, and the place model's from `workbench.places`. The
-examples of `Workspace` follow one another, on a small town with one run."""
+names are imported from `workbench`, the place model's from `workbench.places`, and the maps and
+charts from `workbench.plots`. The examples of `Workspace` follow one another, on a
+small town with one run."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Member:
 
 def reference() -> str:
     sections = [_PREFACE]
-    for package in (workbench, workbench.places):
+    for package in (workbench, workbench.places, workbench.plots):
         for name in package.__all__:
             public = getattr(package, name)
             if inspect.isclass(public) or inspect.isfunction(public):

@@ -39,6 +39,8 @@ def readers_folder(trained, tmp_path, monkeypatch):
     town.venues().to_csv("venues.csv", index=False)
     rows.drop_duplicates("venue_id").to_csv("geocoded.csv", index=False)
     town.checkins(seed=1).to_csv("new-checkins.csv", index=False)
+    by_month = town.checkins(seed=2)[:60].assign(month=lambda table: table.time.dt.month)
+    by_month.to_parquet("exported-checkins", partition_cols=["month"])
     town.labels().to_file("labels.geojson")
     town.streets().to_file("streets.gpkg")
     town.buildings().to_file("buildings.gpkg")
@@ -57,6 +59,8 @@ def test_commands_and_examples(page):
             assert result.exit_code == 0, f"{line}\n{result.output}"
     for example in blocks(page, "python"):
         exec(example, {})
+    for needing_a_server in blocks(page, "py"):
+        compile(needing_a_server, page.name, "exec")
     for settings in map(tomllib.loads, blocks(page, "toml")):
         assert "auth" in settings or Settings.model_validate(settings)
 

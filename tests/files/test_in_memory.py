@@ -57,6 +57,7 @@ SPELLINGS = {
         lat=objects(Decimal("60.17"), "60.17", 60.17),
         time=objects(NOON.tz_convert("Europe/Helsinki"), "2025-03-01T12:00:00Z", NOON),
         unused=objects([1], {"a": 1}, 2j),
+        from_jsonb=objects({}, {}, None),
         band=pd.cut(PLAIN.lon, 2),
     ),
     "projected": lambda: PROJECTED.rename_geometry("where"),

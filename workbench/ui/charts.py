@@ -7,11 +7,24 @@ from workbench import palette
 from workbench.places import Profile
 
 _PERCENT = alt.Axis(format="%")
+_LESS_THAN = "\ue03c"  # from Unicode's private use area
+
+
+def _chart_of_names(table: pd.DataFrame, column: str) -> alt.Chart:
+    """Start a chart of a table that has users' text in a column.
+
+    In a notebook or a saved page, Altair writes the data into a script element as it is, where
+    `</script>` would end it. So `<` travels as another character, and Vega turns it back.
+    """
+    names = table[column].astype("str").str.replace("<", _LESS_THAN)
+    restored = f"replace(datum.{column}, regexp('{_LESS_THAN}', 'g'), '\\x3c')"
+    chart: alt.Chart = alt.Chart(table.assign(**{column: names}))
+    return chart.transform_calculate(calculate=restored, as_=column)
 
 
 def accuracies(table: pd.DataFrame, name: str) -> alt.LayerChart:
     """A row per value of the column `name`, with its interval."""
-    base = alt.Chart(table).encode(
+    base = _chart_of_names(table, name).encode(
         alt.Y(f"{name}:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False))
     )
     x = alt.X(
@@ -104,7 +117,8 @@ def cells(table: pd.DataFrame) -> alt.LayerChart:
 def importances(shares: dict[str, float]) -> alt.Chart:
     table = pd.Series(shares).nlargest(14).rename_axis("feature").reset_index(name="share")
     chart: alt.Chart = (
-        alt.Chart(table, height=340)
+        _chart_of_names(table, "feature")
+        .properties(height=340)
         .mark_bar(color=palette.AFTER)
         .encode(
             alt.X("share:Q", axis=_PERCENT, title="Importance"),

@@ -7,6 +7,7 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import shapely
 
 from workbench.files.reading.columns import find_columns
@@ -68,7 +69,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = pa.chunked_array([c.storage for c in column.chunks], column.type.storage_type)
     if pa.types.is_run_end_encoded(column.type):
         column = pc.run_end_decode(column)
-    if pa.types.is_union(column.type) or pa.types.is_interval(column.type):
+    if not _fits_parquet(_storable(column.type)):
         texts = [None if cell is None else str(cell) for cell in column.to_pylist()]
         column = pa.chunked_array([texts], pa.string())
     column = column.cast(_storable(column.type))
@@ -87,6 +88,15 @@ def _storable(stored: pa.DataType) -> pa.DataType:
     if stored in (pa.string(), pa.string_view()) or pa.types.is_decimal(stored):
         return pa.large_string()
     return {pa.binary_view(): pa.large_binary(), pa.float16(): pa.float32()}.get(stored, stored)
+
+
+def _fits_parquet(stored: pa.DataType) -> bool:
+    """An interval does not, nor a union, nor the struct that empty JSON objects make."""
+    try:
+        pq.ParquetWriter(pa.MockOutputStream(), pa.schema([("column", stored)])).close()
+    except pa.ArrowException:
+        return False
+    return True
 
 
 def _is_binary(stored: pa.DataType) -> bool:
