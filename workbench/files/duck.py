@@ -117,8 +117,8 @@ def _open(database: str, spill: Path) -> Duck:
             "temp_directory": _safe_path(spill),
         },
     )
-    duck.execute(
-        "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true;"
-        "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
-    )
+    duck.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true")
+    # In Jupyter without ipywidgets, DuckDB refuses to track progress, even where it draws no bar.
+    with suppress(duckdb.InvalidInputException):
+        duck.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
     return duck
