@@ -7,14 +7,17 @@ const SNAP_PX = 8;
 
 export class BaseMap {
   #tiles = [];
-  #tilesIndex = Number(sessionStorage.getItem("baseMap") ?? 0);
+  #tilesIndex;
   #tileLayer = null;
   #hasTiles = false;
   #packed = null;
   #paths = [];
   #groundCredit = null;
 
-  constructor(map, controls) {
+  // `storage` remembers the choice of tiles. It is null in a notebook, whose frames may be denied any.
+  constructor(map, controls, storage = sessionStorage) {
+    this.storage = storage;
+    this.#tilesIndex = Number(storage?.getItem("baseMap") ?? 0);
     Object.assign(this, { map, controls });
     map.createPane("ground").style.zIndex = 250;
     const style = { renderer: L.canvas({ pane: "ground" }), interactive: false, color: "#8b9199" };
@@ -65,7 +68,7 @@ export class BaseMap {
     if (this.#tiles.length < 2) return [];
     const run = () => {
       this.#tilesIndex = (this.#tilesIndex + 1) % this.#tiles.length;
-      sessionStorage.setItem("baseMap", this.#tilesIndex);
+      this.storage?.setItem("baseMap", this.#tilesIndex);
       this.#showTiles();
     };
     return [{ label: this.#chosenTiles.name, help: "Next base map", key: "m", run }];

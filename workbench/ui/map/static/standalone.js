@@ -18,7 +18,7 @@ export function show(scene) {
   new ResizeObserver(fit).observe(map.getContainer());
 
   const controls = { baseMapNote: {} };
-  const [baseMap, names, dots] = [new BaseMap(map, controls), new Names(map), new Dots(map)];
+  const [baseMap, names, dots] = [new BaseMap(map, controls, null), new Names(map), new Dots(map)];
   const overlays = new Overlays(map, { request: () => {} });
   for (const part of [baseMap, names, overlays]) part.show(scene);
   dots.show(scene.dots);
