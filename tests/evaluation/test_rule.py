@@ -4,8 +4,9 @@ import pytest
 import shapely
 
 from tests import town
+from workbench import geo
 from workbench.evaluation.report import Figures
-from workbench.evaluation.rule import judge, score
+from workbench.evaluation.rule import is_accurate, judge, score
 
 VENUE, BLOCK = town.box(10, 10, 40, 40), town.box(0, 0, 100, 100)
 
@@ -80,3 +81,19 @@ def test_shares_are_of_every_venue_with_or_without_a_pin():
         3 / 8,
         1 / 8,
     )
+
+
+@pytest.mark.parametrize("radius_m", [3, 50, 5000])
+@pytest.mark.parametrize(("lat", "lon"), [(60, 25), (-17, 180), (85, 0)])
+def test_the_quick_verdict_is_that_of_the_rule(lat, lon, radius_m):
+    frame = geo.Frame(lat, lon)
+    courtyard = shapely.box(-90, -60, 90, 60) - shapely.box(-80, -55, 80, 55)
+    shapes = [courtyard, shapely.box(0, 0, 6, 6), shapely.Point(3, 4)]
+    venues = np.array([frame.to_degrees(shape) for shape in shapes])
+    blocks = np.array([frame.to_degrees(shapely.box(-100, -2 * radius_m, 9000, 9000))] * 3)
+    xy = np.random.default_rng(0).normal(0, radius_m + 20, (3, 2000, 2))
+    xy[:, 0] = np.nan
+    pins = geo.to_degrees(xy, lat, lon)
+    expected = judge(venues, blocks, *pins, radius_m).accurate
+    assert 0 < expected.mean() < 1
+    assert (is_accurate(venues, blocks, *pins, radius_m) == expected).all()
