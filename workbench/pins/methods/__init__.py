@@ -4,6 +4,7 @@ To add one, write a module beside this one and put its class in `_BUILT_IN`.
 """
 
 import re
+from functools import cache
 from importlib.metadata import entry_points
 
 from workbench.pins.methods.averages import Centroid, FilteredCentroid, Median
@@ -34,6 +35,12 @@ def is_built_in(name: str) -> bool:
 
 def known_methods() -> dict[str, type[PinMethod]]:
     """The built-in methods, those that installed packages declare, and those registered."""
-    for declared in entry_points(group="workbench.methods"):
-        register_method(declared.load())
+    for method in _declared_methods():
+        register_method(method)
     return {method.name: method for method in _BUILT_IN} | _registered
+
+
+@cache
+def _declared_methods() -> list[type[PinMethod]]:
+    """Finding them reads every installed package's metadata, so a process does it once."""
+    return [declared.load() for declared in entry_points(group="workbench.methods")]
