@@ -8,6 +8,7 @@ _FEATURE_CODE = [
     "pins/**/*.py",
     "checkins.py",
     "storage/checkin_files.py",
+    "storage/checkin_areas.py",
     "storage/basemap.py",
     "storage/catalogue_pins.py",
     "geo.py",

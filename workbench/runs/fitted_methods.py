@@ -26,11 +26,10 @@ from workbench.pins.methods.ranker import Ranker
 from workbench.pins.model import Model, fit_method
 from workbench.runs.batches import BatchLoader
 from workbench.runs.feature_version import feature_version
+from workbench.runs.nearby_stats import with_venue_stats
 from workbench.runs.run import METHODS_FOLDER, RANKER_FILE, Run
-from workbench.runs.venue_stats import stats_of_venues
 from workbench.storage import imports, venues
 from workbench.storage.store import Store
-from workbench.workers import no_step_progress
 
 # What a method may store, beyond the types that skops trusts by itself.
 _TRUSTED = [
@@ -147,6 +146,7 @@ def frozen_truth(store: Store, run: Run, kind: type[PinMethod]) -> GroundTruth:
     table = venues.snapshot(store, labels.index).venues.reindex(labels.index)
     table = table.fillna({"key": 0, "checkins": 0}).astype({"key": "int64", "checkins": "int64"})
     table = table.assign(**labels[[*venues.ATTRIBUTES, "extra"]], **run.before_pins())
+    batch = loader.load(table)
     if kind.uses_venue_stats:
-        table = table.join(stats_of_venues(store, loader.checkins, table, no_step_progress))
-    return GroundTruth(loader.load(table), labels)
+        batch = with_venue_stats(store, loader.checkins, batch)
+    return GroundTruth(batch, labels)

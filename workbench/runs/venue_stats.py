@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,7 +12,6 @@ from workbench.runs.feature_version import feature_version
 from workbench.storage.checkin_files import CheckInFiles, partitions
 from workbench.storage.store import Store
 from workbench.storage.venues import snapshot
-from workbench.workers import run_on_cores
 
 
 def venue_stats(
@@ -21,28 +21,32 @@ def venue_stats(
     report: Callable[[float], None],
 ) -> pd.DataFrame:
     """The columns of `workbench.pins.engagement`, for each venue that has check-ins."""
-    depends_on = f"{feature_version()} {checkins.fingerprint} {checkins.since} {checkins.until}"
-    digest = hashlib.sha256(depends_on.encode()).hexdigest()
-    path = store.root / "cache" / f"venue-stats-{digest}.parquet"
+    path = stats_file(store, checkins, "venue-stats")
     with store.exclusive("venue-stats"):
         if not path.exists():
             calls = [(checkins, part[["key"]]) for part in partitions(snapshot(store).venues)]
             stats = pd.concat(execute(_describe_partition, calls, report)).sort_index()
             stats = stats[stats.checkin_count > 0]
-            path.parent.mkdir(exist_ok=True)
-            for outdated in path.parent.glob("venue-stats-*"):
-                outdated.unlink()
-            with atomic_write(path) as draft:
-                stats.join(against_neighbours(stats)).to_parquet(draft)
+            store_stats(path, stats.join(against_neighbours(stats, stats)))
         return pd.read_parquet(path)
+
+
+def stats_file(store: Store, checkins: CheckInFiles, name: str) -> Path:
+    """Where the cache of this name keeps its statistics of these check-ins."""
+    depends_on = f"{feature_version()} {checkins.fingerprint} {checkins.since} {checkins.until}"
+    return (
+        store.root / "cache" / name / f"{hashlib.sha256(depends_on.encode()).hexdigest()}.parquet"
+    )
+
+
+def store_stats(file: Path, stats: pd.DataFrame) -> None:
+    """Write a cache's file, and remove those for other check-ins."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    for outdated in file.parent.glob("*.parquet"):
+        outdated.unlink()
+    with atomic_write(file) as draft:
+        stats.to_parquet(draft)
 
 
 def _describe_partition(checkins: CheckInFiles, venues: pd.DataFrame) -> pd.DataFrame:
     return describe_venues(checkins.read(venues)).set_axis(venues.index)
-
-
-def stats_of_venues(
-    store: Store, checkins: CheckInFiles, venues: pd.DataFrame, report: Callable[[float], None]
-) -> pd.DataFrame:
-    """The rows of `venue_stats` for some venues."""
-    return venue_stats(store, checkins, run_on_cores, report).reindex(venues.index)
