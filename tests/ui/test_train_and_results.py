@@ -2,10 +2,16 @@
 
 import shutil
 
+import pytest
 from streamlit.testing.v1 import AppTest
 
 from tests import catalogue, town
 from workbench.ui.background_jobs import BackgroundJob, Status
+
+
+@pytest.fixture(autouse=True)
+def without_a_spare_process(monkeypatch):
+    monkeypatch.setattr(BackgroundJob, "prepare", lambda job: None)
 
 
 def draw(name, workspace):

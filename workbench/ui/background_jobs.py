@@ -5,12 +5,11 @@ still running. It reports in a file, and stops at its next report once another f
 Whatever it prints, a traceback included, goes to a log file beside those.
 """
 
+import gc
 import hashlib
-import json
 import logging
 import os
 import signal
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -29,6 +28,7 @@ from workbench.people import Person, Role
 from workbench.runs.registry import fingerprints
 from workbench.runs.run import list_runs
 from workbench.storage import imports
+from workbench.ui.job_processes import Process, SpareProcess, expect_task, hand_over, start_process
 from workbench.workers import Progress
 from workbench.workspace import Workspace
 
@@ -42,6 +42,7 @@ _REPORTED_CRASH = 70
 
 # In the job's own process, __name__ is "__main__".
 _log = logging.getLogger("workbench.ui.background_jobs")
+_spare = SpareProcess()
 
 
 class Status(BaseModel):
@@ -78,15 +79,17 @@ class BackgroundJob:
                 draft.write_text(self._digest_of_inputs(), encoding="utf-8")
             self._report(Status(state="starting"))
         task = [self.workspace.path, self.workspace.person.name, self.step, arguments]
-        python = [sys.executable, "-P", "-X", "faulthandler"]
         with explaining_disk_errors(self._file("log")), self._file("log").open("wb") as log:
-            process = subprocess.Popen(
-                [*python, "-m", __name__, json.dumps(task, default=str)],
-                stderr=log,
-                start_new_session=True,
-            )
+            spare = _spare.take(self.workspace.path) if self.step == "train" else None
+            process = spare or start_process(log=log)
+        hand_over(process, task)
         _log.info("%s started a job to %s.", self.workspace.person.name, self.step)
         Thread(target=self._watch, args=[process], daemon=True).start()
+
+    def prepare(self) -> None:
+        """Have a process load what training needs now. That takes longer than a small run."""
+        if not self.is_running() and self.workspace.store.is_writable():
+            _spare.start(self.workspace.path)
 
     def cancel(self) -> None:
         self.workspace.person.require(_ROLES[self.step])
@@ -156,7 +159,7 @@ class BackgroundJob:
         )
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
-    def _watch(self, process: subprocess.Popen[bytes]) -> None:
+    def _watch(self, process: Process) -> None:
         """Wait for the process, and report an end that it could not report itself."""
         if (code := process.wait()) == 0:
             return
@@ -194,9 +197,27 @@ def _cause_of_death(exit_code: int, printed: str) -> str:
     return f"The job's process was stopped by a signal: {signal.strsignal(-exit_code)}"
 
 
-if __name__ == "__main__":
+def _rehearse_training(workspace: Workspace) -> None:
+    from workbench.runs import training
+
+    with suppress(Exception):  # the real run will meet the same fault, and report it
+        training.rehearse(workspace.store)
+    gc.freeze()  # the collector need never look at the loaded libraries again
+
+
+def _main(rehearse_in: str | None = None) -> None:
     logging.basicConfig()
     if hasattr(os, "nice"):
         os.nice(15)  # people who are labeling come first
-    path, name, step, arguments = json.loads(sys.argv[1])
-    BackgroundJob(Workspace(path, person=Person(name)), step).run(arguments)
+    task = expect_task()
+    if rehearse_in:
+        _rehearse_training(Workspace(rehearse_in))
+    path, name, step, arguments = task.result()
+    job = BackgroundJob(Workspace(path, person=Person(name)), step)
+    with job._file("log").open("ab") as log:
+        os.dup2(log.fileno(), sys.stderr.fileno())
+    job.run(arguments)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -75,6 +75,7 @@ def _offer_to_train(workspace: Workspace, job: BackgroundJob, labels: int) -> No
             changes |= {name: _numbers(changes[name]) for name in ("eps_m", "min_pts")}
             settings = workspace.settings.for_training(**changes)
             job.start(note=note, **settings.model_dump(mode="json"))
+    job.prepare()
 
 
 def _ask_settings(usual: TrainSettings) -> dict[str, Any]:
