@@ -18,7 +18,7 @@ from workbench.workers import cores
 Duck = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
 
-_LEAST_MEMORY_MB = 1500
+_USUAL_MEMORY_MB = 1500
 _MEMORY_PER_THREAD_MB = 150
 _MISREAD_IN_PATHS = re.compile(r"[?\\]")
 
@@ -29,7 +29,8 @@ def connect(scratch: Path) -> Duck:
     # database in memory keeps to the same budget, but spills more.
     is_misread = _is_misread(scratch.resolve())
     duck = _open(":memory:" if is_misread else str(scratch / "work.duckdb"), scratch / "spill")
-    duck.execute("PRAGMA disable_checkpoint_on_shutdown")  # it is thrown away
+    # It is thrown away, and compressing a table takes longer than all that is done with it.
+    duck.execute("PRAGMA disable_checkpoint_on_shutdown; SET force_compression = 'uncompressed'")
     return duck
 
 
@@ -51,6 +52,31 @@ def execute_reporting(
             if not running.done():
                 duck.interrupt()
         return running.result()
+
+
+def count(duck: Duck, statement: str) -> int:
+    """Run a statement that gives a count, or that writes rows and says how many."""
+    return int(duck.execute(statement).fetchall()[0][0])
+
+
+def union(selects: list[str]) -> str:
+    """SQL for the rows of all the queries. They are nested, for a long chain is refused."""
+    if len(selects) == 1:
+        return f"({selects[0]})"
+    half = len(selects) // 2
+    return f"({union(selects[:half])} UNION ALL {union(selects[half:])})"
+
+
+def memory_and_threads(core_count: int, available_mb: int) -> tuple[int, int]:
+    """A database's megabytes and threads. Each thread needs a share of the memory, even to spill.
+
+    A process has up to two databases, so each may take half of what is available.
+
+    >>> memory_and_threads(4, 16_000), memory_and_threads(64, 200_000), memory_and_threads(64, 1600)
+    ((1500, 4), (9600, 64), (800, 5))
+    """
+    memory_mb = min(max(_USUAL_MEMORY_MB, _MEMORY_PER_THREAD_MB * core_count), available_mb // 2)
+    return memory_mb, max(min(core_count, memory_mb // _MEMORY_PER_THREAD_MB), 1)
 
 
 def subquery(rows: Relation) -> str:
@@ -106,17 +132,19 @@ def _shared() -> Duck:
 
 
 def _open(database: str, spill: Path) -> Duck:
-    threads = cores()
     duck = duckdb.connect(
         database,
         config={
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
-            "memory_limit": f"{max(_LEAST_MEMORY_MB, _MEMORY_PER_THREAD_MB * threads)}MB",
-            "threads": threads,
+            "threads": 1,
             "temp_directory": _safe_path(spill),
         },
     )
+    # DuckDB's default limit is most of the machine's memory, or of a container's.
+    available = count(duck, "SELECT parse_formatted_bytes(current_setting('memory_limit'))")
+    memory_mb, threads = memory_and_threads(cores(), available // 10**6)
+    duck.execute(f"SET memory_limit = '{memory_mb}MB'; SET threads = {threads}")
     duck.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL parquet_metadata_cache = true")
     # In Jupyter without ipywidgets, DuckDB refuses to track progress, even where it draws no bar.
     with suppress(duckdb.InvalidInputException):
