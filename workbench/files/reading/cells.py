@@ -1,5 +1,6 @@
 """SQL that reads ids, text and numbers from a file's cells, whatever type the file gave them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,11 +22,13 @@ class Raw:
     """`row`, `broken`, and a column for each field that the file has. Its alias is `raw`."""
     types: dict[str, str]
     """The DuckDB type of each field that the file has."""
+    trimmed: frozenset[str] = frozenset()
+    """Fields of which no cell starts or ends with a space, so that none needs trimming."""
 
     @classmethod
-    def of(cls, cells: Relation) -> "Raw":
+    def of(cls, cells: Relation, trimmed: Iterable[str] = ()) -> "Raw":
         types = dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True))
-        return cls(cells.set_alias("raw"), types)
+        return cls(cells.set_alias("raw"), types, frozenset(trimmed))
 
     def aggregate(self, aggregates: str) -> tuple[Any, ...]:
         """Compute SQL aggregates over all the rows."""
@@ -35,6 +38,10 @@ class Raw:
         """The first row that meets a condition, and a value from it, to quote in a message."""
         found = self.cells.filter(where).select(f"row, {value}").order("row").limit(1)
         return next(iter(found.fetchall()), None)
+
+    def has_no_row(self, where: str) -> bool:
+        """Unlike `first`, this stops at any row that meets the condition."""
+        return not self.cells.filter(where).select("1").limit(1).fetchall()
 
     def is_data(self, columns: dict[str, str]) -> str:
         """Whether a row is neither blank nor the header again, as in files that were joined."""
@@ -56,6 +63,8 @@ class Raw:
         cell = f"{_column(field)}::VARCHAR"
         if self.types[field] != "VARCHAR":
             return cell
+        if field in self.trimmed:
+            return f"nullif({cell}, '')"
         # Trimming is slow and seldom needed, so the two ends are looked at first.
         is_trimmed = f"left({cell}, 1) BETWEEN '!' AND '~' AND right({cell}, 1) BETWEEN '!' AND '~'"
         return f"CASE WHEN {is_trimmed} THEN {cell} ELSE nullif(trim({cell}, '{SPACES}'), '') END"
@@ -86,7 +95,7 @@ class Raw:
             )
             # pandas writes 7 as 7.0 throughout a column that has a gap.
             is_float = rf"ends_with({cell}, '.0') AND regexp_full_match({cell}, '-?\d+\.0')"
-            if self.aggregate(f"bool_and({is_float})")[0]:
+            if self.has_no_row(f"NOT ({is_float})"):
                 cell = f"{cell}[:-3]"
         if found := self.first(self.text(field), rounded):
             raise UnreadableError(

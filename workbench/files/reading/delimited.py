@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from workbench.files.reading.broken_lines import user_id_in
+from workbench.files.reading.buffers import text_buffers
 from workbench.files.reading.columns import find_columns
 from workbench.files.reading.layout import HEAD_CHARACTERS, Layout, find_layout
 from workbench.files.reading.options import Kind, ReadOptions
@@ -88,7 +89,7 @@ def _read_batches(
 
 def _refuse_open_quote(cells: pa.Array, rows: np.ndarray, layout: Layout) -> None:
     """A quote that is never closed makes one cell of the rows below it, and they would be lost."""
-    if not pc.any(pc.match_substring(cells, "\n")).as_py():
+    if ord("\n") not in text_buffers(cells)[1]:
         return
     whole_row = rf"\n([^\n]*[{layout.delimiter}]){{{min(len(layout.columns) - 1, 100)}}}"
     if (first := pc.index(pc.match_substring_regex(cells, whole_row), True).as_py()) >= 0:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pyarrow as pa
 
 from workbench.files.duck import Duck
+from workbench.files.reading.buffers import text_buffers
 from workbench.files.reading.cells import Raw
 from workbench.files.reading.geometry_column import geometry_cells, point_cells
 from workbench.files.reading.table import BROKEN, ROW, Table, UnreadableError
@@ -22,7 +24,7 @@ def load_table(
 ) -> Raw:
     """Copy at most `limit` rows. With `as_points`, a geometry becomes a `lat` and a `lon`."""
     duck.execute("DROP TABLE IF EXISTS raw")
-    loaded = 0
+    loaded, trimmed = 0, set(columns)
     for batch in filter(len, table.batches()):
         cells = _cells_by_field(batch.slice(0, limit), columns)
         if "geometry" in cells:
@@ -31,6 +33,7 @@ def load_table(
                 cells |= point_cells(geometry, crs)
             else:
                 cells |= geometry_cells(geometry, crs, as_points=as_points)
+        trimmed = {field for field in trimmed if field not in cells or _is_trimmed(cells[field])}
         duck.register("batch", pa.table(cells))
         duck.execute(f"{'INSERT INTO raw BY NAME' if loaded else 'CREATE TABLE raw AS'} FROM batch")
         loaded += len(cells["row"])
@@ -39,7 +42,7 @@ def load_table(
             break
     if not loaded:
         raise UnreadableError("it has no rows.")
-    raw = Raw.of(duck.table("raw"))
+    raw = Raw.of(duck.table("raw"), trimmed)
     if not raw.types:
         row, line = raw.cells.limit(1).fetchall()[0]
         raise UnreadableError(
@@ -63,6 +66,19 @@ def _cells_by_field(batch: pa.Table, columns: dict[str, str]) -> dict[str, pa.Ch
         for field, column in wanted.items()
         if column in batch.column_names
     }
+
+
+def _is_trimmed(cells: pa.ChunkedArray | pa.Array) -> bool:
+    """Whether cells are text, and each that is not empty starts and ends with visible ASCII."""
+    if cells.type not in (pa.string(), pa.large_string()):
+        return False
+    for chunk in getattr(cells, "chunks", [cells]):
+        offsets, content = text_buffers(chunk)
+        is_filled = offsets[1:] > offsets[:-1]
+        for ends in (content[offsets[:-1][is_filled]], content[offsets[1:][is_filled] - 1]):
+            if np.any((ends < ord("!")) | (ends > ord("~"))):
+                return False
+    return True
 
 
 def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -24,6 +24,7 @@ FAULTS = {
 """SQL conditions, and the fault of a row that meets them."""
 
 _ELSEWHERE_M = 50_000
+_LONGEST_DEGREE_M = 112_000
 # pyproj 3.7 crashes the process on threads that Python did not start, such as DuckDB's.
 _PYTHON_THREADS = ThreadPoolExecutor()
 _LARGEST_PROJECTED = 2.1e7  # Web Mercator's edge, in metres
@@ -34,6 +35,8 @@ _HAS_POINT = "abs(point_lat) <= 90 AND abs(point_lon) <= 180 AND (point_lat <> 0
 
 def refuse_if_not_degrees(points: Relation) -> None:
     """Refuse points, as `row`, `lat` and `lon`, that look projected or swapped."""
+    if not points.filter("abs(lat) > 90 OR abs(lon) > 360").select("1").limit(1).fetchall():
+        return
     points = points.filter("isfinite(lat) AND isfinite(lon) AND (lat <> 0 OR lon <> 0)")
     given, projected, only_swapped, only_unswapped = points.aggregate(
         """count(*),
@@ -97,6 +100,13 @@ def note_stale_columns(
 
 def refuse_if_swapped(lat: ArrayLike, lon: ArrayLike, known: pd.DataFrame) -> None:
     """Refuse positions if most are near their venues' `known` positions only once swapped."""
+    known_lat, known_lon = (known[axis].to_numpy(float, na_value=np.nan) for axis in ("lat", "lon"))
+    degrees_apart = np.abs(np.asarray(lat, float) - known_lat) + np.abs(
+        np.asarray(lon, float) - known_lon
+    )
+    may_be_elsewhere = degrees_apart > _ELSEWHERE_M / _LONGEST_DEGREE_M
+    if may_be_elsewhere.sum() <= np.isfinite(degrees_apart).sum() / 2:
+        return  # without the cost of true distances
     as_given = geo.distance_m(lat, lon, known.lat, known.lon)
     swapped = geo.distance_m(lon, lat, known.lat, known.lon)
     fits_swapped = (as_given > _ELSEWHERE_M) & (swapped < as_given / 10)

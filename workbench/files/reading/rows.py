@@ -8,7 +8,7 @@ import duckdb
 import pandas as pd
 import shapely
 
-from workbench.files.duck import Duck, Relation, execute_reporting, subquery, text
+from workbench.files.duck import Duck, Relation, count, execute_reporting, subquery, text
 from workbench.files.reading import positions
 from workbench.files.reading.cells import Raw
 from workbench.files.reading.columns import (
@@ -53,7 +53,7 @@ class Rows:
         return self.parsed.filter(f"fault IS NULL AND {where}").order("row").select(select).df()
 
     def last_row(self) -> int:
-        return int(self.parsed.aggregate("coalesce(max(row), 0)").fetchall()[0][0])
+        return count(self.duck, f"SELECT coalesce(max(row), 0) FROM {self.parsed.alias}")
 
     def pieces(self) -> Iterator[str]:
         """SQL conditions that split the rows into pieces that fit in memory. Reports progress."""
@@ -64,12 +64,12 @@ class Rows:
             report(piece.stop / end)
 
     def count(self, where: str) -> int:
-        return int(self.parsed.filter(where).aggregate("count(*)").fetchall()[0][0])
+        return count(self.duck, f"SELECT count(*) FROM {self.parsed.alias} WHERE {where}")
 
     def update(self, assignments: str, where: str) -> int:
         """Change the rows that meet a condition, and count them. It may call a row `typed`."""
         statement = f"UPDATE {self.parsed.alias} AS typed SET {assignments} WHERE {where}"
-        return int(self.duck.execute(statement).fetchall()[0][0])
+        return count(self.duck, statement)
 
     def delete(self, row_numbers: list[int]) -> None:
         """Remove rows, so that they are not even listed as rejected."""
@@ -102,9 +102,10 @@ class Rows:
 
     def write_rejected(self, path: Path) -> dict[str, int]:
         """Write the rows with a fault, if there are any, and count them by reason."""
+        if not self.count("fault IS NOT NULL"):
+            return {}
         rejected = self.rejected()
-        if len(rejected):
-            write_table(rejected, path)
+        write_table(rejected, path)
         return {str(reason): int(n) for reason, n in rejected.reason.value_counts().items()}
 
 

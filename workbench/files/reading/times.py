@@ -14,7 +14,8 @@ from workbench.files.reading.wording import option
 _YEAR_FIRST = r"^\d{4}[-/]\d\d?[-/]\d"
 _YEAR_LAST = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d\d"
 _HAS_ZONE = r":\d\d(\.\d+)? ?([AaPp][Mm] ?)?(Z|UTC|GMT|[-+]\d\d|[A-Z]\w+/)|T\d{6}Z"
-_ISO_IN_UTC = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)$"
+_ISO_LOCAL = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?"
+_ISO_ZONED = rf"{_ISO_LOCAL}(Z|[-+]\d\d(:?\d\d)?)"
 # The clock, the abbreviation, and the year that may follow it: `Tue Jul 01 12:00:00 EDT 2025`.
 _ABBREVIATION = r"(\d:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?\(?([A-Za-z]{2,5})\)?( \d{4})?$"
 _LOCAL_CLOCKS = [" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
@@ -49,6 +50,8 @@ def is_plausible(time: str) -> str:
 
 def instant(raw: Raw, options: ReadOptions, notes: list[str]) -> str:
     """SQL for each row's time, NULL where it has none or it cannot be read."""
+    if raw.types.get("time") == "TIMESTAMP" and not options.timezone:
+        return "make_timestamptz(epoch_us(raw.time))"  # much faster than a cast by the calendar
     if raw.types.get("time", "").startswith("TIMESTAMP"):
         return "raw.time::TIMESTAMPTZ"
     if not raw.types.keys() & {"time", "date"}:
@@ -57,18 +60,35 @@ def instant(raw: Raw, options: ReadOptions, notes: list[str]) -> str:
     cell = _as_text(raw)
     if options.time_format:
         return _by_users_format(raw, cell, options.time_format, options.timezone)
-    # Most files have nothing but ISO times in UTC, and one look at them saves several.
-    if not raw.first(cell, f"NOT regexp_matches({cell}, '{_ISO_IN_UTC}')"):
-        return f"try_cast({cell} AS TIMESTAMPTZ)"
+    if quick := _in_one_spelling(raw, cell, options, notes):
+        return quick
     cell = _with_offsets(raw, cell, options.timezone)
     if not options.timezone:
         _check_zones(raw, cell, notes)
     year_last = _by_format(cell, _numeric_formats(raw, cell, options))
+    number = f"try_cast(replace({cell}, ',', '.') AS DECIMAL(38, 6))"
     return f"""coalesce(
         CASE WHEN regexp_matches({cell}, '{_YEAR_FIRST}') THEN try_cast({cell} AS TIMESTAMPTZ) END,
-        {_from_number(cell)},
+        {_from_number(cell, number)},
         if(regexp_matches({cell}, '{_YEAR_LAST}'), {year_last}, {_by_format(cell, _CLEAR_FORMATS)})
     )"""
+
+
+def _in_one_spelling(raw: Raw, cell: str, options: ReadOptions, notes: list[str]) -> str | None:
+    """SQL for the times if all have one of the usual spellings, which need no further checks."""
+
+    def all_match(pattern: str) -> bool:
+        return raw.has_no_row(f"NOT regexp_full_match({cell}, '{pattern}')")
+
+    if raw.types.get("time") in ("INTEGER", "BIGINT") and "date" not in raw.types:
+        return _from_number(cell, "raw.time::BIGINT")
+    if all_match(_ISO_ZONED):
+        return f"try_cast({cell} AS TIMESTAMPTZ)"
+    if all_match(_ISO_LOCAL):
+        if not options.timezone:
+            notes.append(_read_as_utc())
+        return f"try_cast({cell} AS TIMESTAMPTZ)"
+    return _from_number(cell, f"{cell}::BIGINT") if all_match(r"\d{1,18}") else None
 
 
 def _as_text(raw: Raw) -> str:
@@ -147,12 +167,11 @@ def _by_format(cell: str, formats: list[str]) -> str:
     return f"coalesce({', '.join([*tries, 'NULL'])})"
 
 
-def _from_number(cell: str) -> str:
-    """SQL that reads an epoch, or a date such as 20250403.
+def _from_number(cell: str, number: str) -> str:
+    """SQL that reads an epoch, or a date such as 20250403, given the cell as a `number` too.
 
     The units are told apart by size: since 1973, each has had its own number of digits.
     """
-    number = f"try_cast(replace({cell}, ',', '.') AS DECIMAL(38, 6))"
     return f"""CASE
         WHEN {number} >= 9e18 THEN NULL
         WHEN {number} >= 1e17 THEN make_timestamptz({number}::BIGINT // 1000)
@@ -175,9 +194,11 @@ def _check_zones(raw: Raw, cell: str, notes: list[str]) -> None:
             f"{option('timezone', 'Europe/Helsinki')}."
         )
     if local:
-        notes.append(
-            f"Times have no zone and were read as UTC; {option('timezone')} names another."
-        )
+        notes.append(_read_as_utc())
+
+
+def _read_as_utc() -> str:
+    return f"Times have no zone and were read as UTC; {option('timezone')} names another."
 
 
 def _numeric_formats(raw: Raw, cell: str, options: ReadOptions) -> list[str]:
