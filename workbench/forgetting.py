@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from workbench.review import decisions
 from workbench.runs.forgetting import forget_in_runs, personal_pins
-from workbench.storage import backup, checkin_imports, own_output
+from workbench.storage import backup, checkin_forgetting, own_output
 from workbench.storage.store import Store
 
 
@@ -28,6 +28,6 @@ def forget_user(store: Store, user_id: str) -> int:
         shutil.rmtree(store.root / "cache", ignore_errors=True)
 
     with locks:
-        deleted = checkin_imports.forget_user(store, user_id, on_found=forget_derived)
+        deleted = checkin_forgetting.forget_user(store, user_id, on_found=forget_derived)
     backup.remove_unfinished(store)
     return deleted

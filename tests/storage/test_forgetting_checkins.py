@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from workbench import WorkbenchError
 from workbench.cli import app
-from workbench.storage import checkin_imports
+from workbench.storage import checkin_forgetting
 
 UUID = "6f9619ff-8b86-d011-b42d-00c04fc964ff"
 HEADER = "venue_id,lat,lon,accuracy,time,user_id"
@@ -100,7 +100,7 @@ def test_a_number_in_another_column_is_not_the_user(workspace, add, is_forgotten
 def test_their_venues_are_reported_before_their_check_ins_go(workspace, add):
     add(visit("leaver"), visit("leaver", place="b,50,10"), visit("stayer", place="c,50,10"))
     calls = []
-    checkin_imports.forget_user(
+    checkin_forgetting.forget_user(
         workspace.store,
         "leaver",
         on_found=lambda venue_ids: calls.append((venue_ids, len(workspace.checkins("a")))),

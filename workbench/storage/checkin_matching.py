@@ -8,19 +8,18 @@ Without a time or an id, equal rows may well be different visits: a Wi-Fi fix re
 They match only where one file holds all such rows of the other, as a file that has grown does.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from workbench.files import duck
-from workbench.storage import ids
-from workbench.storage.checkin_parts import CHECKIN_COLUMNS
+from workbench.storage.checkin_candidates import ROW_BITS, CandidateSearch
+from workbench.storage.checkin_parts import KNOWN_FILE
+from workbench.storage.imports import ROWS_FILE
 
-# Another export may have rounded the same position to seven decimals, or to a 32-bit float. No one
-# key survives both, so rows are paired by each in turn. `loose` pairs what is left by its time.
 _KEYS = ("exact", "float32", "loose")
-_VISIT = "hash(venue_id, time)"
-_EXACT_SPOT = "hash(venue_id, round(lat, 7), round(lon, 7))"
-_FLOAT32_SPOT = "hash(venue_id, round(lat::FLOAT::DOUBLE, 7), round(lon::FLOAT::DOUBLE, 7))"
+"""The candidates' hashes, by each of which rows are paired in turn."""
 # Rows with the same check-in id, or with none, are paired first. Then those where one has none.
 # Each rule says what copies are numbered within, and what two rows need to become a pair.
 _ID_RULES = (
@@ -34,21 +33,12 @@ _IS_SAME_POSITION = " AND ".join(
 
 
 @dataclass(frozen=True)
-class StoredImport:
-    """The files of an earlier import."""
-
-    added: Path
-    """The rows that were new, and count."""
-    known: Path
-    """The rows that were set aside as duplicates."""
-
-
-@dataclass(frozen=True)
 class Matches:
-    """The duplicates among arriving rows, and counts of the cases that the user should hear of."""
+    """The duplicates in one import, and counts of the cases that the user should hear of."""
 
-    duplicates: duck.Relation
-    """The `row` of each."""
+    positions: str
+    """SQL for the `position` of each duplicate in the import's file, counted from 0."""
+    duplicates: int = 0
     repeated: int = 0
     """Duplicates: an earlier row of the same file has their check-in id and their values."""
     in_grown_file: int = 0
@@ -68,104 +58,94 @@ class Matches:
         return [sentence.format(count) for sentence, count in sentences.items() if count]
 
 
-def find_duplicates(work: duck.Duck, rows: duck.Relation, earlier: list[StoredImport]) -> Matches:
-    """Match arriving rows, which have a `row` and the check-in columns, with the earlier imports.
+def find_duplicates(
+    work: duck.Duck, folders: list[Path], arriving: list[Path]
+) -> dict[Path, Matches]:
+    """Match each arriving import with itself and with those before it in `folders`.
 
-    The steps share four scratch tables in `work`: the `new` and the `old` rows that may match,
-    their `pairs`, and the `duplicates`.
+    The steps share scratch tables in `work`: the `candidates` of all imports, one import's `new`
+    rows and the `old` ones that they may match, their `pairs`, and the `duplicates`.
     """
-    arriving = duck.subquery(rows)
-    repeated = _count(work, f"CREATE OR REPLACE TABLE duplicates AS {_repeats(work, arriving)}")
-    duplicates = work.table("duplicates")
-    if not earlier or not _select_candidates(work, arriving, earlier):
-        return Matches(duplicates, repeated)
-    _pair_candidates(work)
-    work.execute("INSERT INTO duplicates (row) SELECT row FROM pairs WHERE is_certain")
-    uncertain = _count(work, "SELECT count(*) FROM pairs WHERE NOT is_certain")
-    in_grown_file = _accept_grown_files(work, arriving, earlier) if uncertain else 0
-    return Matches(duplicates, repeated, in_grown_file, uncertain - in_grown_file)
+    if not arriving:
+        return {}
+    search = CandidateSearch(work, folders, arriving)
+    repeated = _find_repeats(work, search.within_files())
+    with_candidates = set()
+    if search.across_files():
+        found = work.execute("SELECT DISTINCT import FROM candidates").fetchall()
+        with_candidates = {number for (number,) in found}
+    untimed_rows = cache(lambda number: _count_untimed(work, folders[number]))
 
-
-def _count(work: duck.Duck, statement: str) -> int:
-    """Run a statement that gives a count, or that changes rows and says how many."""
-    return int(work.execute(statement).fetchall()[0][0])
-
-
-def _with_keys(rows: str) -> str:
-    """SQL for the rows with their canonical `id`, and with each of `_KEYS`.
-
-    Rows are compared by `visit` and a key together: one 64-bit hash would collide at scale.
-    """
-    # The user 0 is a person in some files and everybody in others, so it counts as no user here.
-    user = f"nullif({ids.canonical('user_id')}, '0')"
-    return f"""(
-        SELECT * EXCLUDE (details), hash(details, {_EXACT_SPOT}) AS exact,
-            hash(details, {_FLOAT32_SPOT}) AS float32, if(is_timed, details, float32) AS loose
-        FROM (
-            SELECT row, venue_id, lat, lon, {ids.canonical("checkin_id")} AS id,
-                time IS NOT NULL AS is_timed, {_VISIT} AS visit,
-                hash({user}, try_cast(accuracy AS FLOAT)) AS details
-            FROM {rows}
+    matches = {}
+    for folder in arriving:
+        number = folders.index(folder)
+        positions = f"""(SELECT row - {number << ROW_BITS} AS position FROM duplicates
+            WHERE {_is_of_import(number)})"""
+        repeats = repeated.get(number, 0)
+        certain = in_grown_file = uncertain = 0
+        if number in with_candidates and (most := _select_new_and_old(work, number)):
+            paired = _pair_candidates(work, most)
+            certain = duck.count(
+                work, "INSERT INTO duplicates (row) SELECT row FROM pairs WHERE is_certain"
+            )
+            if uncertain := paired - certain:
+                in_grown_file = _accept_grown_files(work, number, untimed_rows)
+        duplicates = repeats + certain + in_grown_file
+        matches[folder] = Matches(
+            positions, duplicates, repeats, in_grown_file, uncertain - in_grown_file
         )
-    )"""
+    return matches
 
 
-def _repeats(work: duck.Duck, arriving: str) -> str:
-    """SQL for the rows that repeat both the check-in id and the values of an earlier row."""
-    # Few rows with ids share their venue and their time, and those are quick to find.
-    with_ids = f"(FROM {arriving} WHERE checkin_id IS NOT NULL)"
-    twice = f"SELECT {_VISIT} FROM {with_ids} GROUP BY ALL HAVING count(*) > 1"
-    if not _count(work, f"CREATE OR REPLACE TABLE seen_twice AS {twice}"):
-        return f"SELECT row FROM {arriving} LIMIT 0"
-    suspects = f"(FROM {with_ids} WHERE {_VISIT} IN (FROM seen_twice))"
-    return f"""SELECT row FROM {_with_keys(suspects)} WHERE id IS NOT NULL
-        QUALIFY row_number() OVER (PARTITION BY id, visit, exact ORDER BY row) > 1
-            OR row_number() OVER (PARTITION BY id, visit, float32 ORDER BY row) > 1"""
+def _is_of_import(number: int) -> str:
+    return f"row >= {number << ROW_BITS} AND row < {number + 1 << ROW_BITS}"
 
 
-def _select_candidates(work: duck.Duck, arriving: str, earlier: list[StoredImport]) -> bool:
-    """Fill `old` and `new` with the stored and arriving rows that may match. False if none do."""
-    stored = _similar_rows(work, duck.parquet([files.added for files in earlier]), arriving)
-    numbered = f"SELECT row_number() OVER () AS row, {', '.join(CHECKIN_COLUMNS)} FROM {stored}"
-    if not _count(work, f"CREATE OR REPLACE TABLE similar_stored AS {numbered}"):
-        return False
-    unrepeated = f"(FROM {arriving} ANTI JOIN duplicates USING (row))"
-    similar_arriving = _similar_rows(work, unrepeated, "similar_stored")
-    work.execute(f"CREATE OR REPLACE TABLE old AS FROM {_with_keys('similar_stored')}")
-    work.execute(f"CREATE OR REPLACE TABLE new AS FROM {_with_keys(similar_arriving)}")
-    return True
+def _find_repeats(work: duck.Duck, candidates: str | None) -> dict[int, int]:
+    """Start `duplicates` with the rows that repeat the id and values of another in their file.
 
-
-def _similar_rows(work: duck.Duck, rows: str, others: str) -> str:
-    """SQL for the rows that share with one of `others` a venue and a time, or else a position."""
-    first, last, has_untimed = work.sql(
-        f"SELECT epoch_us(min(time)), epoch_us(max(time)), bool_or(time IS NULL) FROM {others}"
-    ).fetchall()[0]
-    # The range lets DuckDB skip the files of other days unread.
-    timed = f"""FROM {rows}
-        WHERE time BETWEEN make_timestamptz({first or 0}) AND make_timestamptz({last or 0})
-            AND {_VISIT} IN (SELECT {_VISIT} FROM {others})"""
-    shares_a_spot = " OR ".join(
-        f"{spot} IN (SELECT {spot} FROM {others} WHERE time IS NULL)"
-        for spot in (_EXACT_SPOT, _FLOAT32_SPOT)
+    The result counts them for each import.
+    """
+    work.execute("CREATE OR REPLACE TEMP TABLE duplicates (row BIGINT)")
+    if candidates is None:
+        return {}
+    work.execute(
+        f"""INSERT INTO duplicates (row) SELECT row FROM {candidates} WHERE id IS NOT NULL
+        QUALIFY row_number() OVER (PARTITION BY import, id, visit, exact ORDER BY row) > 1
+            OR row_number() OVER (PARTITION BY import, id, visit, float32 ORDER BY row) > 1"""
     )
-    untimed = f"FROM {rows} WHERE time IS NULL AND ({shares_a_spot})"
-    if not has_untimed:
-        return f"({timed})"
-    return f"({untimed})" if first is None else f"({timed} UNION ALL {untimed})"
+    counts = work.execute(f"SELECT row >> {ROW_BITS}, count(*) FROM duplicates GROUP BY ALL")
+    return dict(counts.fetchall())
 
 
-def _pair_candidates(work: duck.Duck) -> None:
-    """Fill `pairs` with the rows of `new` that have a partner in `old`, the closest match first."""
-    work.execute("CREATE OR REPLACE TABLE pairs (row BIGINT, old_row BIGINT, is_certain BOOLEAN)")
-    most = min(_count(work, f"SELECT count(*) FROM {table}") for table in ("new", "old"))
+def _select_new_and_old(work: duck.Duck, number: int) -> int:
+    """Fill `new` and `old` for one import, and return how many pairs they can make at most."""
+
+    def fill(table: str, where: str, others: str) -> int:
+        return duck.count(
+            work,
+            f"""CREATE OR REPLACE TEMP TABLE {table} AS
+            FROM (FROM candidates WHERE {where})
+            SEMI JOIN {others} USING (visit, details) ANTI JOIN duplicates USING (row)""",
+        )
+
+    is_earlier = f"import < {number} AND counted"
+    new = fill("new", f"import = {number}", f"(FROM candidates WHERE {is_earlier})")
+    return new and min(new, fill("old", is_earlier, "new"))
+
+
+def _pair_candidates(work: duck.Duck, most: int) -> int:
+    """Fill `pairs` with the rows of `new` that have a partner in `old`, and count them."""
+    work.execute(
+        "CREATE OR REPLACE TEMP TABLE pairs (row BIGINT, old_row BIGINT, is_certain BOOLEAN)"
+    )
     paired = 0
     for id_group, ids_agree in _ID_RULES:
         for key in _KEYS:
             if paired == most:
-                return
+                return paired
             copy = f"row_number() OVER (PARTITION BY visit, {key}, {id_group} ORDER BY lat, lon)"
-            paired += _count(
+            paired += duck.count(
                 work,
                 f"""INSERT INTO pairs (row, old_row, is_certain)
                 SELECT new.row, old.row, new.is_timed OR coalesce(new.id = old.id, false)
@@ -175,27 +155,37 @@ def _pair_candidates(work: duck.Duck) -> None:
                 ) AS old USING (visit, {key}, copy)
                 WHERE {ids_agree} AND {_IS_SAME_POSITION}""",
             )
+    return paired
 
 
-def _accept_grown_files(work: duck.Duck, arriving: str, earlier: list[StoredImport]) -> int:
+def _count_untimed(work: duck.Duck, folder: Path) -> int:
+    files = duck.parquet([folder / ROWS_FILE, folder / KNOWN_FILE])
+    return duck.count(work, f"SELECT count(*) FROM {files} WHERE time IS NULL")
+
+
+def _accept_grown_files(work: duck.Duck, number: int, untimed_rows: Callable[[int], int]) -> int:
     """Count uncertain pairs as duplicates where one file holds all the other's untimed rows."""
-    arriving_size = _count(work, f"SELECT count(*) FROM {arriving} WHERE time IS NULL")
+    new_candidates = duck.count(work, "SELECT count(*) FROM new WHERE NOT is_timed")
+    earlier = work.execute(
+        f"""SELECT import, count(*) FROM candidates WHERE import < {number} AND NOT is_timed
+        GROUP BY import ORDER BY import"""
+    ).fetchall()
     accepted = 0
-    for files in earlier:
-        stored = duck.parquet([files.added, files.known])
-        untimed = f"(SELECT 0 AS row, * FROM {stored} WHERE time IS NULL)"
-        smaller_size = min(arriving_size, _count(work, f"SELECT count(*) FROM {untimed}"))
-        for key in ("exact", "float32") if smaller_size else ():
+    for other, old_candidates in earlier:
+        smaller_size = min(untimed_rows(number), untimed_rows(other))
+        if min(new_candidates, old_candidates) < smaller_size:
+            continue
+        for key in ("exact", "float32"):
             copies = f"SELECT visit, {key}, count(*) AS copies"
             work.execute(
-                f"""CREATE OR REPLACE TABLE in_both AS
+                f"""CREATE OR REPLACE TEMP TABLE in_both AS
                 SELECT visit, {key}, least(here.copies, there.copies) AS copies
-                FROM ({copies} FROM new GROUP BY ALL) AS here
-                JOIN ({copies} FROM {_with_keys(untimed)} GROUP BY ALL) AS there
-                    USING (visit, {key})"""
+                FROM ({copies} FROM new GROUP BY ALL) AS here JOIN (
+                    {copies} FROM candidates WHERE import = {other} AND NOT is_timed GROUP BY ALL
+                ) AS there USING (visit, {key})"""
             )
-            if _count(work, "SELECT coalesce(sum(copies), 0) FROM in_both") == smaller_size:
-                accepted += _count(
+            if duck.count(work, "SELECT coalesce(sum(copies), 0) FROM in_both") == smaller_size:
+                accepted += duck.count(
                     work,
                     f"""INSERT INTO duplicates (row)
                     SELECT row FROM new SEMI JOIN in_both USING (visit, {key})

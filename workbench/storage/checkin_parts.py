@@ -17,6 +17,8 @@ import pyarrow.parquet as pq
 from workbench.arrays import Ints
 from workbench.storage import ids
 
+KNOWN_FILE = "known.parquet"
+"""The file, beside an import's own, of the rows that were set aside as duplicates."""
 COMPACTED_FOLDER = "compacted"
 """The folder of the compacted files, in the workspace."""
 IMPORTS_ENTRY = "imports"

@@ -66,6 +66,11 @@ def matching_ids(work: duck.Duck, rows: duck.Relation, digests: list[str]) -> li
     return [user_id for (user_id,) in work.execute(query, [digests]).fetchall()]
 
 
+def is_one_of(spellings: Iterable[str]) -> str:
+    """SQL for whether a row's `user_id` is spelled in one of these ways."""
+    return f"coalesce(user_id IN ({', '.join([*map(duck.text, spellings), 'NULL'])}), false)"
+
+
 def in_rejected_rows(work: duck.Duck, rejected: pd.DataFrame, digests: list[str]) -> pd.Series:
     """Whether each rejected row belongs to a user with one of these digests."""
     possible_ids = [_possible_user_ids(row) for row in rejected.fillna("").to_dict("records")]

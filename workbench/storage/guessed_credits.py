@@ -69,9 +69,12 @@ def _reject_rankings(rows: Rows, venue_ids: pd.Index, header: set[str]) -> int:
     """Reject the rows whose venue id is a whole ranking: three ids with spaces between them."""
     if "venue_id" not in rows.columns:
         return 0
-    in_file = rows.parsed.filter(_IS_USABLE).select("venue_id").distinct().df().venue_id
+    is_wide = {"rowid", "placeid"} <= header
+    suspects = rows.parsed.filter(_IS_USABLE + " AND contains(venue_id, ' ')" * (not is_wide))
+    if (in_file := suspects.select("venue_id").distinct().df().venue_id).empty:
+        return 0
     new = in_file[~in_file.isin(venue_ids)].astype("str")
-    if {"rowid", "placeid"} <= header and new.str.fullmatch(r"\S+ \S+ \S+").sum() == len(in_file):
+    if is_wide and new.str.fullmatch(r"\S+ \S+ \S+").sum() == len(in_file):
         rankings = new.tolist()
     else:
         spaced = new[new.str.contains(" ")]

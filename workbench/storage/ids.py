@@ -44,7 +44,16 @@ def canonical(column: str) -> str:
         ELSE {column}
     END"""
     uuid = f"CASE WHEN strlen({column}) >= 32 THEN try_cast({bare} AS UUID)::VARCHAR END"
-    return f"CASE WHEN NOT {_is_zero_uuid(column)} THEN coalesce({uuid}, {other}) END"
+    return f"""CASE
+        WHEN {_is_short_and_plain(column)} THEN {column}
+        WHEN NOT {_is_zero_uuid(column)} THEN coalesce({uuid}, {other})
+    END"""
+
+
+def _is_short_and_plain(column: str) -> str:
+    """A quick test that no rule applies, as to most ids that are numbers."""
+    signs = " OR ".join(f"contains({column}, '{sign}')" for sign in ".,@")
+    return f"({column} >= '0' AND {column} < ':' AND strlen({column}) < 16 AND NOT ({signs}))"
 
 
 def _is_zero_uuid(column: str) -> str:
@@ -64,8 +73,8 @@ def person(column: str) -> str:
 
 def person_number(column: str) -> str:
     """SQL for a positive number for each person, and 0 where the id names nobody."""
-    # `hash` would give NULL a number too, and a test for NULL would work the spelling out twice.
-    return f"coalesce(nullif(hash({person(column)}), hash(NULL)) >> 1 | 1, 0)::BIGINT"
+    # A test for NULL would work the spelling out twice.
+    return f"(xor(hash({person(column)}), hash(NULL)) >> 1)::BIGINT"
 
 
 @cache

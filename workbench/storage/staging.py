@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -23,7 +23,7 @@ from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.rows import Rows, parse_rows
 from workbench.files.reading.table import UnreadableError
 from workbench.files.reading.wording import column_option
-from workbench.storage import imports
+from workbench.storage import checkin_compaction, imports
 from workbench.storage.import_digests import identify
 from workbench.storage.imports import REJECTED_FILE, Imported
 from workbench.storage.store import IMPORT_FOLDERS, Store
@@ -35,13 +35,21 @@ _READ_AGAIN = ("venues", "labels", "pins")
 """The same file of these kinds can bring news a second time, if the workspace has changed."""
 
 
+def commit_nothing(db: sqlite3.Connection, import_id: int) -> None:
+    """The `commit` of an import that needs only its entry in the log."""
+
+
 @dataclass(frozen=True)
 class Staged:
     """A file that has been read and written out, and waits for the transaction."""
 
     added: int
     known: int = 0
-    commit: Callable[[sqlite3.Connection, int], None] = lambda db, import_id: None
+    commit: Callable[[sqlite3.Connection, int], None] = commit_nothing
+    notes: list[str] = field(default_factory=list)
+    """What `finish` has to tell the user."""
+    finish: "Callable[[], Staged] | None" = None
+    """Is called once all the files of a command are staged, and gives the final outcome."""
 
 
 Stage = Callable[[Rows, Path], Staged]
@@ -99,8 +107,17 @@ def import_files(
             if staged.added or digest not in seen:
                 outcomes[n] = _describe(outcomes[n], rows, staged, folder)
                 waiting[n] = staged, digest, folder
-                flush(folder)
             seen.add(digest)
+
+        for n, (staged, digest, folder) in waiting.items():
+            if staged.finish:
+                final = staged.finish()
+                notes = outcomes[n].notes + final.notes
+                outcomes[n] = replace(
+                    outcomes[n], added=final.added, known=final.known, notes=notes
+                )
+                waiting[n] = final, digest, folder
+            flush(folder)
 
         with store.write() as db:
             for n, (staged, digest, folder) in waiting.items():
@@ -131,6 +148,7 @@ def _refuse_if_log_is_outdated(store: Store) -> None:
 
 def _delete_unlisted_folders(store: Store) -> None:
     listed = {entry["folder"] for entry in imports.entries(store) if not entry["taken_back_at"]}
+    checkin_compaction.remove_outdated(store.root, listed)
     for folder in store.root.glob(IMPORT_FOLDERS):
         if folder.name not in listed:
             shutil.rmtree(folder)
