@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -12,6 +14,9 @@ from workbench.errors import WorkbenchError
 
 
 def main() -> None:
+    # Libraries make many lasting objects, which the collector would search again and again.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     try:
         app()

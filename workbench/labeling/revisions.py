@@ -3,10 +3,11 @@
 Revisions from an import that was taken back are passed over.
 """
 
-import sqlite3
-from typing import Literal
+from __future__ import annotations
 
-import geopandas as gpd
+import sqlite3
+from typing import TYPE_CHECKING, Literal
+
 import pandas as pd
 import shapely
 
@@ -16,6 +17,9 @@ from workbench.labeling.label import Label
 from workbench.labeling.label_state import LabelState, Revision, State
 from workbench.storage.store import Store, sql_one_of
 from workbench.storage.venues import within
+
+if TYPE_CHECKING:
+    import geopandas as gpd
 
 IS_LIVE = "coalesce(import_id, 0) NOT IN (SELECT id FROM imports WHERE taken_back_at IS NOT NULL)"
 
@@ -242,6 +246,8 @@ def named_venues(store: Store, bounds: geo.Bounds, except_venue: str | None) -> 
 def _read_labels(
     store: Store, is_the_label: str, venue_ids: list[str] | None, more_columns: str = ""
 ) -> gpd.GeoDataFrame:
+    import geopandas as gpd  # slow to load, and a method's own pins need no labels
+
     is_wanted, parameters = sql_one_of("s.venue_id", venue_ids)
     labels = store.query(
         f"""SELECT s.venue_id, venue_shape AS venue, block_shape AS block, id AS revision,

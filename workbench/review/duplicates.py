@@ -4,7 +4,6 @@ from difflib import SequenceMatcher
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from workbench import geo
 from workbench.review import decisions
@@ -70,6 +69,8 @@ def _near_and_sharing_a_word(pins: pd.DataFrame, words: pd.Series) -> tuple[np.n
     The start of a word is a fourth axis for the search, so that a thousand venues on one point
     do not make half a million pairs.
     """
+    from scipy.spatial import KDTree  # slow to load, and `apply` only reads the marked pairs
+
     starts = words.reset_index(drop=True).explode().dropna().astype("str").str[:4]
     rows = starts.index.to_numpy()
     places = geo.on_globe(pins.lat, pins.lon).reshape(-1, 3)[rows]

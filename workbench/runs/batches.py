@@ -57,7 +57,7 @@ class BatchLoader:
     def load(self, venues: pd.DataFrame) -> Batch:
         """Read the venues' check-ins. Before pins that the table has are kept, and others added."""
         checkins = self.checkins.read(venues)
-        table = with_before_pins(venues, *checkins.filtered_centroid())
+        table = with_before_pins(venues, checkins)
         table.update(venues.filter(["before_lat", "before_lon"]))
         return Batch(
             table,

@@ -19,7 +19,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench import geo
-from workbench.arrays import Floats, Ints
+from workbench.arrays import Ints
+from workbench.checkins import CheckIns
 from workbench.storage import imports, releases, venues
 from workbench.storage.store import Store
 
@@ -49,15 +50,12 @@ EXPORT_COLUMNS = {
 """
 
 
-def with_before_pins(
-    table: pd.DataFrame, filtered_lat: Floats, filtered_lon: Floats
-) -> pd.DataFrame:
-    """Add `before_lat` and `before_lon` to venues, given their filtered centroids."""
-    has_pin = table.lat.notna()
-    return table.assign(
-        before_lat=table.lat.where(has_pin, filtered_lat),
-        before_lon=table.lon.where(has_pin, filtered_lon),
-    )
+def with_before_pins(table: pd.DataFrame, checkins: CheckIns) -> pd.DataFrame:
+    """Add `before_lat` and `before_lon` to venues, given their check-ins."""
+    lat, lon = (table[axis].to_numpy(float, copy=True) for axis in ("lat", "lon"))
+    unpinned = np.flatnonzero(np.isnan(lat))
+    lat[unpinned], lon[unpinned] = checkins.take(unpinned).filtered_centroid()
+    return table.assign(before_lat=lat, before_lon=lon)
 
 
 def live_pins(store: Store, venue_ids: Iterable[str] | None = None) -> pd.DataFrame:
