@@ -21,10 +21,7 @@ from workbench.runs.model_in_use import ModelInUse
 from workbench.storage import imports, releases
 from workbench.storage.basemap import BaseMap
 from workbench.storage.store import Store
-from workbench.storage.venue_pins import (
-    live_pins,
-    row_numbers,
-)
+from workbench.storage.venue_pins import live_pins, row_numbers
 from workbench.workers import slices
 
 _MOST_TO_UPDATE = 20_000
@@ -56,6 +53,10 @@ class Shipping:
     def model_pins(self) -> pd.DataFrame:
         """The model's own pins."""
         return pd.concat(ParquetChunks(self.files)).sort_index()
+
+    def version(self) -> str:
+        """Changes whenever the pins that ship may."""
+        return repr((self.files[0].parent, self._hold_rule, self._news(None)[0]))
 
     def current(self) -> tuple[pd.DataFrame, WorkspaceState]:
         """Every venue's row of `pins_that_ship`, and the state of the workspace that they show."""

@@ -49,8 +49,14 @@ def show(workspace: Workspace) -> None:
         _show_duplicates(workspace, moves.shipping)
 
 
+@st.cache_resource(max_entries=1, show_spinner="Comparing the pins with the live ones")
+def _preview(_workspace: Workspace, _shipping: Shipping, version: str) -> ReleasePreview:
+    _shipping.current()  # from here on, only venues with news are settled again
+    return releasing.preview(_workspace.store, _shipping)
+
+
 def _show_next_release(workspace: Workspace, shipping: Shipping) -> None:
-    preview = releasing.preview(workspace.store, shipping)
+    preview = _preview(workspace, shipping, shipping.version())
     if preview.state.last_release and not (preview.changed or preview.held):
         st.markdown(f"**No pin has changed since release {preview.state.last_release}.**")
         return
