@@ -1,7 +1,12 @@
 // The channel carries messages to Python. Streamlit delivers only the latest one, and none while the
 // server is away. So every message carries the whole state, and is resent until a scene answers it.
 
-const RESEND_MS = 1500;
+const TICK_MS = 1500;
+const LONGEST_WAIT_TICKS = 8;
+
+// A message makes Streamlit drop the run that it is in and start again. So the waits grow, or a busy
+// server would never get to the end of a run.
+const isDue = (ticks) => ticks === 1 || ticks === 3 || (ticks + 1) % LONGEST_WAIT_TICKS === 0;
 
 export class Channel {
   getDraft = () => null; // the editor sets this, to supply the label being drawn
@@ -23,7 +28,7 @@ export class Channel {
 
   get state() {
     if (!this.#unanswered) return "idle";
-    return this.#unanswered.attempt > 2 ? "offline" : "sending";
+    return this.#unanswered.ticks > 2 ? "offline" : "sending";
   }
 
   get hasUnsentDraft() {
@@ -45,7 +50,7 @@ export class Channel {
     this.#subject = scene.subject;
     if (!this.#unanswered || scene.answered !== this.#unanswered.id) return false;
     const { isCommand } = this.#unanswered;
-    clearTimeout(this.#resendTimer);
+    clearInterval(this.#resendTimer);
     this.#unanswered = null;
     return Boolean(isCommand);
   }
@@ -58,18 +63,20 @@ export class Channel {
       id: `${this.#clientId}-${++this.#messageCount}`,
       subject: this.#subject,
       bounds: [view.getWest(), view.getSouth(), view.getEast(), view.getNorth()],
-      attempt: this.#unanswered?.attempt ?? 0,
+      ticks: this.#unanswered?.ticks ?? 0,
     };
     this.#transmit();
+    this.onChange();
+    clearInterval(this.#resendTimer);
+    this.#resendTimer = setInterval(() => this.#tick(), TICK_MS);
+  }
+
+  #tick() {
+    if (isDue(++this.#unanswered.ticks)) this.#transmit();
+    this.onChange();
   }
 
   #transmit() {
     Streamlit.setComponentValue({ ...this.#unanswered });
-    this.onChange();
-    clearTimeout(this.#resendTimer);
-    this.#resendTimer = setTimeout(() => {
-      this.#unanswered.attempt++;
-      this.#transmit();
-    }, RESEND_MS);
   }
 }
