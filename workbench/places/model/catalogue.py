@@ -89,6 +89,7 @@ class _BlendedPosition(PositionFactor):
     """One check-in in a venue's histogram has this share of the venue's density."""
 
     nearest_spots: ClassVar[int] = 160  # a pin and a shape add up to seven spots to a venue
+    left_out_factor: ClassVar[float] = 1  # with that many spots, few venues are no candidates
 
     def density(self, fixes: Fixes, pairs: Pairs) -> Floats:
         histogram = pairs.count_per_m2 * self.checkin_weights[pairs.venue]

@@ -246,6 +246,7 @@ class PlaceModel(Preprocessor):
             ranking_modes.online(shortlists)
         else:
             passes_made = ranking_modes.multipass(shortlists, passes, progress)
+        left_out *= self.factors.position.left_out_factor
         density, shortlisted = np.empty((2, len(order)))
         density[order] = best_score * (shortlists.total + left_out)
         shortlisted[order] = shortlists.total / (shortlists.total + left_out)

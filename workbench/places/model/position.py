@@ -40,6 +40,11 @@ class PositionFactor:
 
     nearest_spots: ClassVar[int] = 32
     """The venues of this many spots are candidates for a fix, however far away they are."""
+    left_out_factor: ClassVar[float] = 3
+    """In a crowd, many venues whose strays reach a fix are not even candidates for it.
+
+    So those that miss its shortlist count this many times. Held-out check-ins call for 2 to 4.
+    """
 
     @classmethod
     def fit(cls, fixes: Fixes, venue: Ints) -> Self:
