@@ -24,8 +24,9 @@ def test_each_check_in_gets_its_ranking_and_one_row_for_the_rest(model, later, m
     assert (table["rank"] == by_ping.cumcount() + 1).all()
     assert list(none_of_them(table).index) == list(pings.index)
     assert none_of_them(table).iloc[1] > 0.999
+    assert table.probability[[pings.index[0]]].tolist() == [1]
     first_three = table.dropna().groupby(level=0).head(3)
-    assert list(first_three.venue_id) == list(model.rank(pings, mode=mode).venue_id)
+    assert list(first_three.venue_id) == list(model.rank(pings, mode=mode).venue_id[3:])
     assert model.probabilities(pings[:0], mode=mode).empty
 
 

@@ -10,7 +10,7 @@ from workbench import WorkbenchError
 from workbench.cli import app
 from workbench.files.reading.options import ReadOptions
 from workbench.labeling.label import Label
-from workbench.places import areas
+from workbench.places import areas, catalogue
 from workbench.places.model.catalogue import CatalogueModel
 from workbench.places.pings import PingRanker
 
@@ -81,6 +81,29 @@ def test_a_table_keeps_its_own_ids_and_is_read_as_a_file_is(unlabelled, write):
     shapes = gpd.GeoDataFrame(geometry=gpd.points_from_xy(pings.lon, pings.lat), crs=4326)
     table = rank(unlabelled, shapes.to_crs(3067).assign(checkin_id=["p", "q"]))
     assert (likeliest(table), list(table.row_id.unique())) == (["v00", "v01"], ["p", "q"])
+
+
+def test_a_ping_that_cannot_be_read_is_at_no_venue_and_is_warned_of(unlabelled, caplog):
+    pings = points((25, 25), (75, 25)).astype(str)
+    pings.loc[1, "lat"] = "n/a"
+    table = unlabelled.rank(pings)
+    assert likeliest(table) == ["v00", "none"]
+    assert table.probability[table.row_id == 1].tolist() == [1]
+    assert "has 2 rows, some with faults" in caplog.text
+
+
+def test_a_large_workspace_learns_only_the_venues_around_the_pings(unlabelled, monkeypatch):
+    far = points(*((n * 100, 50_000) for n in range(20)), venue_id=[f"far {n}" for n in range(20)])
+    town.add(unlabelled, "venues", far)
+    pings = points((25, 25), (75, 25), (-20_000, 0))
+    assert catalogue.venues_to_learn(unlabelled.store, pings) is None
+    whole = unlabelled.rank(pings)
+
+    monkeypatch.setattr(catalogue, "_MOST_ROWS_TO_LEARN_WHOLE", 100)
+    assert set(catalogue.venues_to_learn(unlabelled.store, pings)) == set(town.venues().venue_id)
+    assert likeliest(unlabelled.rank(pings)) == likeliest(whole) == ["v00", "v01", "none"]
+    assert likeliest(unlabelled.rank(points((0, 50_000)))) == ["far 0"]
+    assert likeliest(unlabelled.rank(points((0, 140_000)))) == ["none"]
 
 
 def test_the_command_ranks_one_file_against_the_workspace(unlabelled, write, tmp_path):

@@ -5,12 +5,35 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.spatial import KDTree
 
 from workbench import geo
 from workbench.arrays import Shapes
 from workbench.storage import venue_pins, venues
 from workbench.storage.basemap import BaseMap
 from workbench.storage.store import Store
+
+_MOST_ROWS_TO_LEARN_WHOLE = 500_000  # check-ins and venues together
+_REACH_M = 3000
+_NEAREST_VENUES = 16
+
+
+def venues_to_learn(store: Store, pings: pd.DataFrame) -> pd.Index | None:
+    """Return the ids of the venues around some pings, or None if the workspace is small.
+
+    So a few pings do not cost a model of the whole world. A ping that is far from everything still
+    gets its nearest venues. Those that only a label locates have no check-ins, and are all kept.
+    """
+    known = venues.whereabouts(store)
+    if len(known) + known.checkins.sum() <= _MOST_ROWS_TO_LEARN_WHOLE:
+        return None
+    located, cells = known.dropna(), pings[["lat", "lon"]].dropna().round(2).drop_duplicates()
+    if located.empty:
+        return None
+    venue_xyz, cell_xyz = (geo.on_globe(table.lat, table.lon) for table in (located, cells))
+    is_near = np.isfinite(KDTree(cell_xyz).query(venue_xyz, distance_upper_bound=_REACH_M)[0])
+    is_near[KDTree(venue_xyz).query(cell_xyz, min(_NEAREST_VENUES, len(located)))[1]] = True
+    return known.index.difference(located.index[~is_near])
 
 
 def read_catalogue(

@@ -4,6 +4,7 @@ A ping is a position that is credited to no venue. Whatever is given out from he
 first, so that it cannot come back as check-ins. See `workbench.storage.guessed_credits`.
 """
 
+import logging
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from workbench.files.reading.datasets import Source
 from workbench.files.reading.in_memory import PythonWording, write_dataset
 from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.wording import worded_as
-from workbench.places.catalogue import read_catalogue
+from workbench.places.catalogue import read_catalogue, venues_to_learn
 from workbench.places.command import RankResult, answers_by_row, check_files
 from workbench.places.model.catalogue import CatalogueModel
 from workbench.places.model.place_model import check_settings
@@ -32,6 +33,7 @@ from workbench.workers import Progress, no_progress
 
 _ROW_NUMBER = "number of the ping"
 _CREDIT = ["checkin_id", "venue_id"]
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,10 @@ class PingRanker:
             )
 
     def _rank_to_table(self, pings: Source) -> pd.DataFrame:
-        ranked, _ = self._read_and_rank(pings, [])
+        notes: list[str] = []
+        ranked, _ = self._read_and_rank(pings, notes)
+        for note in notes:
+            _log.warning("%s", note)
         self._remember(ranked, pings, None)
         return with_row_ids(ranked.long_table, ranked.rows.checkin_id)
 
@@ -111,7 +116,8 @@ class PingRanker:
                 f"{pings.name}: it is in Kaggle's format, whose x and y are not places on a map. "
                 "Rank it from a training file in that format."
             )
-        venues, checkins = read_catalogue(self.store, self.labels)
+        venue_ids = venues_to_learn(self.store, rows)
+        venues, checkins = read_catalogue(self.store, self.labels, venue_ids)
         self.progress(0.2, "Learning the venues")
         # UTC is only the setting's default. Solar time keeps a category's hours alike worldwide.
         timezone = None if self.timezone == "UTC" else self.timezone

@@ -193,6 +193,14 @@ def keys_and_pins(store: Store) -> pd.DataFrame:
     return store.query(query).set_index("venue_id")
 
 
+def whereabouts(store: Store) -> pd.DataFrame:
+    """Every venue's number of `checkins`, and the `lat` and `lon` of those or else of its pin."""
+    query = """SELECT venue_id, checkins, coalesce(centre_lat, lat) AS lat,
+        coalesce(centre_lon, lon) AS lon FROM venues"""
+    types = {name: _TYPES[name] for name in ("venue_id", "checkins", "lat", "lon")}
+    return store.query(query, [], types).set_index("venue_id")
+
+
 def rough_positions(store: Store, venue_id: str) -> tuple[Floats, Floats]:
     """The latitudes and the longitudes of a venue's imported pin and of its check-ins' centre."""
     query = "SELECT lat, centre_lat, lon, centre_lon FROM venues WHERE venue_id = ?"

@@ -167,7 +167,7 @@ class PlaceModel(Preprocessor):
         pandas.DataFrame
             The columns of `rank`, best first. A check-in has rows for its three likeliest venues,
             for any other with a probability of 1% or more, and for "none of them", whose `venue_id`
-            is missing. Its probabilities sum to one.
+            is missing. Its probabilities sum to one. One with no position has only that last row.
 
         Examples
         --------
@@ -194,6 +194,7 @@ class PlaceModel(Preprocessor):
         probability = ranking.probability * (ranking.shortlisted * (1 - unknown))[:, None]
         is_listed = probability >= _LEAST_LISTED_PROBABILITY
         is_listed[:, :_ALWAYS_LISTED] = ranking.venue[:, :_ALWAYS_LISTED] >= 0
+        is_listed[~located] = False
         none = np.maximum(1 - probability.sum(axis=1, where=is_listed), 0)
 
         # "None of them" goes in before the first venue that is less likely than it.
