@@ -19,21 +19,35 @@ from benchmarks.processes import WORKBENCH, apart, run
 from benchmarks.ranking_cases import Case, split_by_time, tile, yardstick_s
 
 MODES = ("static", "online", "multipass")
+LONG, WORKSPACE = "--format long", "against a workspace"
 BASELINES = ("nearest place", "nearest neighbours")
 RANK = (*WORKBENCH, "rank")
 BASELINE = (sys.executable, "-m", "benchmarks.ranking_baseline")
 
 
-def score(submission: Path, answers: Path) -> tuple[int, float, float]:
+def score(submission: Path, answers: Path, is_long: bool) -> tuple[int, float, float]:
     """Check-ins, MAP@3 and top-1, worked out from the files and not by the code under test."""
-    query = """SELECT count(*), avg(coalesce(1 / place, 0)), avg(coalesce(place = 1, false)::INT)
-        FROM (SELECT list_position(string_split(s.place_id, ' ')[:3], a.place_id) AS place
-            FROM read_csv($answers, all_varchar = true) AS a
-            LEFT JOIN read_csv($submission, all_varchar = true) AS s USING (row_id))"""
+    ranked = "SELECT row_id, string_split(place_id, ' ') AS ids FROM written"
+    if is_long:
+        ranked = """SELECT row_id, list(venue_id ORDER BY rank::INT) AS ids FROM written
+            WHERE venue_id IS NOT NULL GROUP BY row_id"""
+    query = f"""WITH written AS (FROM read_csv($submission, all_varchar = true))
+        SELECT count(*), avg(coalesce(1 / place, 0)), avg(coalesce(place = 1, false)::INT)
+        FROM (SELECT list_position(ids[:3], place_id) AS place
+            FROM read_csv($answers, all_varchar = true) LEFT JOIN ({ranked}) USING (row_id))"""
     files = {"answers": str(answers), "submission": str(submission)}
     database = duckdb.connect()
     database.execute("SET enable_progress_bar = false")
     return database.execute(query, files).fetchall()[0]
+
+
+def prepare(case: Case, method: str, scratch: Path) -> list[object]:
+    """Return a method's arguments for `rank`. A workspace gets the training rows, and no pins."""
+    if method == WORKSPACE:
+        workspace = ["--workspace", scratch / "workspace"]
+        run(*WORKBENCH, "import", "checkins", case.train, *workspace)
+        return [case.test, *workspace]
+    return [case.train, case.test, *(LONG.split() if method == LONG else ["--mode", method])]
 
 
 def report(case: Case, methods: Iterable[str], scratch: Path, yardstick: float | None) -> None:
@@ -43,13 +57,13 @@ def report(case: Case, methods: Iterable[str], scratch: Path, yardstick: float |
         f"{'Peak GB':>9}{'Yardsticks' if yardstick else '':>12}"
     )
     for method in methods:
-        if method in MODES:
-            output = scratch / "submission.csv"
-            usage = run(*RANK, case.train, case.test, "--output", output, "--mode", method)
-            checkins, map3, top1 = apart(score, output, case.answers)
-        else:
+        if method in BASELINES:
             usage = run(*BASELINE, method, case.train, case.test, case.answers)
             checkins, map3, top1 = json.loads(usage.printed)
+        else:
+            output = scratch / "submission.csv"
+            usage = run(*RANK, *prepare(case, method, scratch), "--output", output)
+            checkins, map3, top1 = apart(score, output, case.answers, method not in MODES)
         share = f"{usage.cpu_s / yardstick:.3f}" if yardstick else ""
         print(
             f"{method:<20}{checkins:>11,}{map3:>8.4f}{top1:>8.4f}{usage.cpu_s:>8.1f}"
@@ -80,7 +94,8 @@ def main() -> None:
         # Numba compiles once per install, which is not what is being timed.
         run(*RANK, cases[0][0].train, cases[0][0].test, "--output", scratch / "first.csv")
         for case, yardstick_or_none in cases:
-            report(case, MODES + BASELINES, scratch, yardstick_or_none)
+            on_a_map = [] if yardstick_or_none else [WORKSPACE]
+            report(case, [*MODES, LONG, *on_a_map, *BASELINES], scratch, yardstick_or_none)
         if arguments.full_size:
             report(apart(tile, patch, scratch / "tiled"), ["multipass"], scratch, None)
 

@@ -1,5 +1,6 @@
 """Check the probabilities of `rank --format long`, and the venues that it finds by their pins.
 
+    python -m benchmarks.ranking_calibration                # the demo's simulated data
     python -m benchmarks.ranking_calibration [--kaggle FOLDER] [FOLDER ...]
 
 A FOLDER has files that are named after their kind: checkins.*, venues.*, and any of labels.* and
@@ -7,7 +8,7 @@ buildings.*. Join folders with + to fill one from the next. The latest quarter o
 ranked from the rest. Every fifth venue is then held out whole, in each of five folds:
 
 - as a venue that the model does not know, whose check-ins should be "none of them";
-- as a venue that has a pin and no check-ins, or three, to be ranked against the nearest pin.
+- as a venue that has a pin and no check-ins, or only its last three, against the nearest pin.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from workbench import Workspace, geo
+from workbench.demo.setup import demo_tables
 from workbench.files.reading.options import ReadOptions
 from workbench.places import Mode, PlaceModel
 from workbench.places.catalogue import buildings_at, read_catalogue
@@ -101,12 +103,12 @@ def from_pins(venues: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame) -> 
         "those and 3 check-ins": (unlabelled, 3),
         "label, category": (venues, 0),
     }
-    shuffled = train.sample(frac=1, random_state=0)
-    number, fold = shuffled.groupby("venue_id").cumcount(), fold_of(shuffled.venue_id)
+    latest_first = train.sort_values("time", ascending=False, kind="stable")
+    number, fold = latest_first.groupby("venue_id").cumcount(), fold_of(latest_first.venue_id)
     for evidence, (catalogue, kept) in cases.items():
         firsts = []
         for held_out in range(FOLDS):
-            checkins = shuffled[(fold != held_out) | (number < kept)]
+            checkins = latest_first[(fold != held_out) | (number < kept)]
             model = CatalogueModel.from_catalogue(catalogue, checkins, None)
             is_held_out = fold_of(test.venue_id) == held_out
             firsts.append(_first_choices_in(model, test).assign(is_held_out=is_held_out))
@@ -126,12 +128,14 @@ def _first_choices_in(model: PlaceModel, test: pd.DataFrame) -> pd.DataFrame:
     return judged[judged["rank"] == 1].assign(is_top=is_top)
 
 
-def read_folders(folders: str, scratch: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Import a data set, and return its catalogue and its check-ins."""
+def read_folders(folders: str | None, scratch: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Import a data set, or else the demo's, and return its catalogue and its check-ins."""
     workspace = Workspace(scratch)
+    demo = None if folders else demo_tables()
     for kind in ("checkins", "venues", "buildings", "labels"):
-        found = [file for folder in folders.split("+") for file in Path(folder).glob(f"{kind}.*")]
-        if found:
+        if demo:
+            workspace.import_table(kind, demo[kind])
+        elif found := [f for name in folders.split("+") for f in Path(name).glob(f"{kind}.*")]:
             workspace.import_files(kind, found[0])
     venues, checkins = read_catalogue(workspace.store, workspace.labels())
     # Pins that were made from these very check-ins would know the answers.
@@ -165,8 +169,8 @@ def main() -> None:
         answers = read_answers(folder / "answers.csv.gz", ReadOptions())
         test["venue_id"] = answers[test.checkin_id].astype("str").array
         show(calibration(train, test, folds=1))
-    for folders in arguments.folders:
-        print(folders)
+    for folders in arguments.folders or ([] if arguments.kaggle else [None]):
+        print(folders or "The demo, whose check-ins and pins are simulated")
         with TemporaryDirectory() as scratch:
             venues, checkins = read_folders(folders, Path(scratch))
         is_late = checkins.time > checkins.time.quantile(0.75)
