@@ -13,7 +13,7 @@ from workbench.labeling.label import Label
 from workbench.labeling.queue import QueueFilter
 from workbench.labeling.session import LabelingSession
 from workbench.pins import methods
-from workbench.runs import applying, fitted_methods
+from workbench.runs import applying, fitted_methods, uncertainty
 from workbench.runs.analysis import importances
 from workbench.ui.background_jobs import BackgroundJob
 
@@ -173,9 +173,30 @@ def test_targeted_labels_train_but_are_not_in_the_headline(labelled):
 def test_the_second_queue_order_starts_with_the_least_sure_venue(demo):
     unlabelled = moves_of(demo).shipping.model_pins.drop(demo.labels().venue_id)
     session = LabelingSession(demo)
+    uncertainty.rate_unlabelled(demo.store)
     venue_id = session.next_venue(QueueFilter(least_sure_first=True))
     assert venue_id == unlabelled.confidence.idxmin()
     assert session.open(venue_id).draft.task == "uncertain"
+
+
+def test_unlabelled_venues_are_rated_once_for_each_run_and_state_of_the_data(trained, monkeypatch):
+    def stored():
+        uncertainty.rate_unlabelled(trained.store)
+        return dict(trained.store.query("SELECT * FROM uncertain_venues").to_numpy())
+
+    def fresh():
+        return uncertainty._confidence(trained.run(), town.IDS[-2:]).to_dict()
+
+    first = stored()
+    assert first == fresh()
+    with monkeypatch.context() as without_rating:
+        without_rating.setattr(uncertainty, "_confidence", None)
+        assert stored() == first
+    trained.take_back(4)  # the buildings
+    assert first != stored() == fresh()
+    second = stored()
+    trained.train(folds=2, trees=1, radius_m=3)
+    assert second != stored() == fresh()
 
 
 def test_a_relocated_venue_is_flagged_and_queued_once(labelled):

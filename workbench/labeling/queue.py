@@ -161,15 +161,17 @@ def first_unlabelled(store: Store, count: int) -> list[str]:
     )
 
 
-def update_priorities(
-    db: sqlite3.Connection, confidence: pd.Series, relocated: Collection[str]
-) -> None:
-    """Learn from a run how sure it is of some unlabelled venues, and which have perhaps moved."""
+def set_confidence(db: sqlite3.Connection, confidence: pd.Series) -> None:
+    """Learn from a run how sure it is of some unlabelled venues."""
     db.execute("DELETE FROM uncertain_venues")
     db.executemany(
         "INSERT INTO uncertain_venues (venue_id, confidence) VALUES (?, ?)",
         confidence.dropna().items(),
     )
+
+
+def add_rechecks(db: sqlite3.Connection, relocated: Collection[str]) -> None:
+    """Queue labelled venues that have perhaps moved, unless they have been queued before."""
     db.executemany("INSERT OR IGNORE INTO rechecks (venue_id) VALUES (?)", zip(relocated))
 
 

@@ -3,7 +3,7 @@
 They equal the rows of `venue_stats`, which takes a pass over every venue.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -18,14 +18,29 @@ from workbench.pins.engagement import (
     describe_venues,
     neighbourhoods,
 )
+from workbench.runs.batches import BatchLoader
 from workbench.runs.venue_stats import stats_file, store_stats
 from workbench.storage.checkin_areas import CheckInAreas
 from workbench.storage.checkin_files import CheckInFiles, partitions
 from workbench.storage.store import Store
+from workbench.storage.venues import snapshot
 from workbench.workers import no_step_progress, run_on_cores
 
 _ROUNDS = (0, 3, 12, 48, inf)
 """How many runs of keys away from the venues each round of reading starts and ends."""
+
+
+def load_venues(
+    store: Store,
+    loader: BatchLoader,
+    venue_ids: Iterable[str],
+    *,
+    with_stats: bool,
+    report: Callable[[float], None] = no_step_progress,
+) -> Batch:
+    """A batch of the named venues, with or without their statistics."""
+    batch = loader.load(snapshot(store, venue_ids).venues)
+    return with_venue_stats(store, loader.checkins, batch, report) if with_stats else batch
 
 
 def with_venue_stats(

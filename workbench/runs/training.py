@@ -1,6 +1,5 @@
 """From what a workspace holds to a stored run."""
 
-from collections.abc import Iterable
 from importlib.metadata import version
 
 import numpy as np
@@ -21,15 +20,14 @@ from workbench.pins.batch import Batch, GroundTruth
 from workbench.pins.cross_validation import Trained
 from workbench.pins.few_people import FEW_USERS, is_withheld
 from workbench.pins.holding import HoldRule
-from workbench.pins.methods import PinMethod, known_methods
+from workbench.pins.methods import known_methods
 from workbench.pins.methods.ranker import Ranker
-from workbench.pins.placing import model_pins
 from workbench.pins.selection import SIMPLE
 from workbench.runs import run as run_files
 from workbench.runs.batches import BatchLoader, has_no_evidence, unmatched_labels_note
 from workbench.runs.feature_version import feature_version
 from workbench.runs.fitted_methods import save_examples, save_method
-from workbench.runs.nearby_stats import with_venue_stats
+from workbench.runs.nearby_stats import load_venues
 from workbench.runs.registry import labels_fingerprint
 from workbench.runs.run import Run, RunRecord, list_runs
 from workbench.runs.stored_splits import store_splits, stored_splits
@@ -43,7 +41,6 @@ from workbench.workers import Progress, no_progress, subprogress
 FEW_LABELS = 2000
 """With fewer labels than this, the test split is too small, and five folds are the default."""
 
-_UNCERTAINTY_POOL = 3000
 _LABELS_TO_REHEARSE = 30
 _FROZEN_PINS = ["before_lat", "before_lon", "lat", "lon"]
 
@@ -73,13 +70,9 @@ def train_run(
         last_import = imports.last_import(db)
     loader = BatchLoader.of(store, settings)
 
-    def load(venue_ids: Iterable[str], method: PinMethod) -> Batch:
-        batch = loader.load(venues.snapshot(store, venue_ids).venues)
-        return with_venue_stats(store, loader.checkins, batch) if method.uses_venue_stats else batch
-
     reading = subprogress(progress, "Reading check-ins", 0, 0.1)
-    labelled = loader.load(venues.snapshot(store, labels.index).venues)
-    truth = GroundTruth(with_venue_stats(store, loader.checkins, labelled, reading), labels)
+    labelled = load_venues(store, loader, labels.index, with_stats=True, report=reading)
+    truth = GroundTruth(labelled, labels)
     _check_data(truth.batch)
     trained = cross_validation.train(truth, progress)
     default = trained.model.methods[trained.model.choices.default]
@@ -87,7 +80,7 @@ def train_run(
     progress(0.95, "Storing the run")
     report = _report(truth, trained, fair, hold_rule, data_caveats(store))
     if len(points := labels_without_block(store)):
-        batch = load(points.index, default)
+        batch = load_venues(store, loader, points.index, with_stats=default.uses_venue_stats)
         shipped = trained.model.pins(batch)
         report.without_block = {
             name: DistanceFigures.of(score(points, batch.before, pins, settings.radius_m))
@@ -111,8 +104,6 @@ def train_run(
             n: m.importances(trained.examples[n]) for n, m in trained.model.methods.items()
         },
     )
-    pool = load(queue.first_unlabelled(store, _UNCERTAINTY_POOL), default)
-    confidence = model_pins(trained.model, pool, SHIPPED).confidence if len(pool) else pd.Series()
 
     progress(1, "Storing the run")  # the last chance to cancel
     with store.exclusive("store-run"):
@@ -121,7 +112,7 @@ def train_run(
         run = _store_run(store, record, trained, truth)
     with store.write() as db:
         store_splits(db, labels.split)
-        queue.update_priorities(db, confidence, labels.index[truth.batch.venues.relocated > 0])
+        queue.add_rechecks(db, labels.index[truth.batch.venues.relocated > 0])
     return run
 
 
@@ -146,7 +137,7 @@ def rehearse(store: Store) -> None:
     labels = current_labels(store)[:_LABELS_TO_REHEARSE]
     settings = TrainSettings(folds=2, trees=1, features=("spread", "accuracy", "map"))
     loader = BatchLoader.of(store, settings, with_neighbours=False)
-    batch = loader.load(venues.snapshot(store, labels.index).venues)
+    batch = load_venues(store, loader, labels.index, with_stats=False)
     labels = labels.assign(group=splits.find_groups(labels.block))
     cross_validation.train(GroundTruth(batch, labels), no_progress)
     feature_version()  # of the code that is loaded, even if it is upgraded before the real run

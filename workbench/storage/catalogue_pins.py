@@ -40,8 +40,7 @@ class CataloguePins:
             file = private_copy(store.database).database.with_name(file.name)
         with store.exclusive("catalogue-pins"):
             if not file.exists():
-                pins = venues.keys_and_pins(store)[["lat", "lon"]].dropna().astype(float)
-                table = pins.value_counts(sort=False).reset_index(name="venues")
+                table = venues.count_by_pin(store)
                 table = table.assign(cell=_cell_numbers(*_cells(table.lat, table.lon)))
                 file.parent.mkdir(exist_ok=True)
                 for outdated in file.parent.glob("catalogue-pins-*"):

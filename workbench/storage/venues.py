@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -199,6 +200,16 @@ def whereabouts(store: Store) -> pd.DataFrame:
         coalesce(centre_lon, lon) AS lon FROM venues"""
     types = {name: _TYPES[name] for name in ("venue_id", "checkins", "lat", "lon")}
     return store.query(query, [], types).set_index("venue_id")
+
+
+def count_by_pin(store: Store) -> pd.DataFrame:
+    """Each distinct imported pin's `lat` and `lon`, and how many `venues` have it."""
+    with store.read() as db:
+        db.row_factory = None
+        found = db.execute("SELECT lat, lon FROM venues WHERE lat NOT NULL AND lon NOT NULL")
+        points = np.fromiter(chain.from_iterable(found), float).view(complex)
+    pins, counts = np.unique(points, return_counts=True)
+    return pd.DataFrame({"lat": pins.real, "lon": pins.imag, "venues": counts})
 
 
 def rough_positions(store: Store, venue_id: str) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from workbench.ui import text
 from workbench.ui.editing import MapEditor, require_closed_outlines
 from workbench.ui.map import scene
 from workbench.ui.map.component import Message, show_map
-from workbench.ui.map.scene import MapButton
+from workbench.ui.map.scene import MapButton, Notice
 from workbench.ui.pages.label.finding import show_filter_in_force, show_queue_filter, show_search
 from workbench.ui.pages.label.history import show_history
 from workbench.workspace import Workspace
@@ -88,6 +88,13 @@ def _act(editor: MapEditor, message: Message, draft: Draft) -> None:
 
 
 def _open_next(editor: MapEditor) -> None:
+    if editor.tab.queue_filter.least_sure_first:
+        from workbench.runs.uncertainty import rate_unlabelled  # it loads the whole model
+
+        try:
+            rate_unlabelled(editor.workspace.store)
+        except WorkbenchError as error:  # labeling goes on, in the order that the queue has
+            editor.tab.notice = Notice(f"The model could not rate the venues. {error}", "warning")
     editor.open(editor.session.next_venue(editor.tab.queue_filter, editor.tab.passed))
 
 
