@@ -36,7 +36,7 @@ def test_the_example_notebook(tmp_path, monkeypatch):
 def test_every_chart_has_data(trained):
     by_run = ["distance", "calibration", "trade_off", "learning_curve", "importance", "grid"]
     charts = [getattr(plots, f"{name}_chart")(trained) for name in by_run]
-    for chart in [*charts, plots.slices_chart(trained, "category")]:
+    for chart in [*charts, plots.accuracy_chart(trained), plots.slices_chart(trained, "category")]:
         assert all(chart.to_dict(validate=False)["datasets"].values())
     with pytest.raises(WorkbenchError, match="Use one of: forest"):
         plots.importance_chart(trained, method="median")

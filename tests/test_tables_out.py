@@ -89,3 +89,33 @@ def test_the_built_in_model_predicts_what_apply_gives(unlabelled, caplog):
     pd.testing.assert_frame_equal(predicted, unlabelled.apply())
     pd.testing.assert_frame_equal(points, untouched)
     assert "checkins: 1 rows were left out (no venue_id)" in caplog.text
+
+
+def test_predict_takes_providers_pins_and_passes_over_empty_tables(workspace, caplog):
+    checkins = town.checkins()
+    provider = checkins.drop_duplicates("venue_id")
+    workspace.import_table("checkins", checkins)
+    workspace.import_table("pins", provider, source="geocoder")
+    predicted = PinModel().predict(
+        town.venues()[:0], checkins, provider_pins={"geocoder": provider}, addresses=iter([])
+    )
+    pd.testing.assert_frame_equal(predicted, workspace.apply())
+    assert "addresses: it has no rows" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"venues": pd.DataFrame()}, "some rows of venues"),
+        ({"venues": "venues.csv"}, "takes tables, not paths"),
+        ({"venues": town.venues(), "read_options": {"venues": {"tz": "UTC"}}}, "'tz' is no read"),
+    ],
+)
+def test_predict_explains_what_it_cannot_use(arguments, message):
+    with pytest.raises(WorkbenchError, match=message):
+        PinModel().predict(**arguments)
+
+
+def test_a_model_file_is_loaded_and_not_passed():
+    with pytest.raises(WorkbenchError, match=r"PinModel\.load"):
+        PinModel("model.json")

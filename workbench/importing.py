@@ -66,8 +66,11 @@ def import_table(
 
 
 def _check_kind(kind: Kind, options: ReadOptions) -> None:
+    kinds = ", ".join(get_args(Kind))
+    if not isinstance(kind, str):
+        raise WorkbenchError(f"The first argument is the kind of data, one of: {kinds}.")
     if kind not in get_args(Kind):
-        raise WorkbenchError(f"Cannot import {kind!r}. Use {', '.join(get_args(Kind))}.")
+        raise WorkbenchError(f"Cannot import {kind!r}. Use {kinds}.")
     if kind == "pins":
         provider_pins.require_source(options.source)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +15,7 @@ from workbench import importing
 from workbench.display import as_html
 from workbench.errors import WorkbenchError
 from workbench.files.atomic import atomic_write, explaining_disk_errors
+from workbench.files.reading.in_memory import EmptyTableError
 from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.wording import worded_as
 from workbench.pin_points import with_points
@@ -73,6 +74,8 @@ class PinModel:
     """
 
     def __init__(self, weights: LocationModel | None = None) -> None:
+        if not isinstance(weights, LocationModel | None):
+            raise WorkbenchError("To read a model from a file, use `PinModel.load`.")
         self._weights = weights or LocationModel()
 
     def __repr__(self) -> str:
@@ -130,8 +133,8 @@ class PinModel:
         """Place pins from plain tables, exactly as `apply` would in a workspace that held them.
 
         Each table is anything that `Workspace.import_table` takes, and is read and checked in the
-        same way. Any but one of `venues` and `checkins` may be left out. Rows that cannot be used
-        are counted in a warning to `logging`. Neither the model nor the tables are changed.
+        same way. Any but one of `venues` and `checkins` may be left out or empty. Rows that cannot
+        be used are counted in a warning to `logging`. Neither the model nor the tables are changed.
 
         Parameters
         ----------
@@ -147,8 +150,6 @@ class PinModel:
         -------
         The table of `Workspace.apply`, sorted by `venue_id`.
         """
-        if venues is None and checkins is None:
-            raise WorkbenchError("Give `predict` a table of venues, of check-ins, or both.")
         if not isinstance(provider_pins, Mapping | None):
             raise WorkbenchError("Give `provider_pins` by name, as in {'geocoder': table}.")
         tables: list[tuple[Kind, str | None, object]] = [
@@ -164,10 +165,13 @@ class PinModel:
             raise WorkbenchError(f"`read_options` names {min(unknown)!r}, which is no table here.")
         with TemporaryDirectory() as folder:
             store, settings = Store(Path(folder, "workspace")), Settings()
+            imported = set()
             for kind, provider, table in tables:
-                if table is not None:
-                    options = read_options.get(_argument_for(kind), {})
-                    _import(store, kind, table, ReadOptions(**options, source=provider))
+                options = _options(read_options.get(_argument_for(kind), {}), provider)
+                if table is not None and _import(store, kind, table, options):
+                    imported.add(kind)
+            if not imported & {"venues", "checkins"}:
+                raise WorkbenchError("Give `predict` some rows of venues, of check-ins or of both.")
             if self._weights != LocationModel():
                 self.put_in_use(store)
             model = ModelInUse.of(store, settings.for_training())
@@ -184,14 +188,28 @@ def _argument_for(kind: Kind) -> str:
     return "provider_pins" if kind == "pins" else kind
 
 
-def _import(store: Store, kind: Kind, table: object, options: ReadOptions) -> None:
-    """Import one of `predict`'s tables, and log what an import's summary would warn of."""
+def _options(given: Mapping[str, Any], provider: str | None) -> ReadOptions:
+    known = [field.name for field in fields(ReadOptions) if field.name != "source"]
+    if unknown := given.keys() - known:
+        raise WorkbenchError(f"{min(unknown)!r} is no read option. Use {', '.join(known)}.")
+    return ReadOptions(**given, source=provider)
+
+
+def _import(store: Store, kind: Kind, table: object, options: ReadOptions) -> bool:
+    """Import a table if it has rows, and log what an import's summary would warn of."""
     name = options.source or kind
-    with worded_as(_PredictWording(_argument_for(kind))):
-        outcome = importing.import_table(store, kind, table, name, options, "", no_progress)
+    if isinstance(table, str | PathLike):
+        raise WorkbenchError(f"`predict` takes tables, not paths. Read {table} with pandas first.")
+    try:
+        with worded_as(_PredictWording(_argument_for(kind))):
+            outcome = importing.import_table(store, kind, table, name, options, "", no_progress)
+    except EmptyTableError as error:
+        _log.warning("%s", error)
+        return False
     for reason, rows in outcome.rejected.items():
         _log.warning("%s: %d rows were left out (%s).", name, rows, reason)
     for note in outcome.notes:
         _log.log(
             logging.WARNING if note.startswith("Warning") else logging.INFO, "%s: %s", name, note
         )
+    return True

@@ -20,6 +20,7 @@ from workbench.settings import SHIPPED, Settings
 from workbench.storage.basemap import BaseMap
 from workbench.ui import charts
 from workbench.ui.map import move_arrows, scene
+from workbench.ui.map.case_scene import case_scene
 from workbench.ui.map.standalone import Map, standalone_map
 from workbench.workspace import RunId, Workspace
 
@@ -55,8 +56,6 @@ def venue_map(workspace: Workspace, venue_id: str, *, held_out: bool = False) ->
     held_out
         Show its move in the evaluation of the run in use, and not the one that ships.
     """
-    from workbench.ui.pages.review.case_scene import case_scene  # its page loads Streamlit
-
     case = Case.of(workspace.moves(), "evaluation" if held_out else "shipping", str(venue_id))
     drawn, legend = case_scene(workspace.settings, case, None, shows_others=False, is_close=False)
     name = case.move["name"] if isinstance(case.move["name"], str) else case.venue_id
@@ -101,8 +100,9 @@ def moves_map(workspace: Workspace | None, pins: pd.DataFrame | None = None) -> 
     return standalone_map(drawn, title, move_arrows.legend(first), notes)
 
 
-def accuracy_chart(report: Report) -> alt.LayerChart:
-    """Chart the accuracy of each method, file or provider in a report, with its interval."""
+def accuracy_chart(report: Report | Workspace) -> alt.LayerChart:
+    """Chart each accuracy in a report, or in a workspace's latest, with its interval."""
+    report = report.report() if isinstance(report, Workspace) else report
     if not report.methods:
         raise WorkbenchError(
             "The report has no accuracies, because none of its labels has a block."

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
+from functools import partial
 
 import duckdb
 import geopandas as gpd
@@ -14,6 +15,7 @@ from tests import town
 from workbench import WorkbenchError
 from workbench.files.reading import in_memory
 from workbench.files.reading.formats import open_without_workspace
+from workbench.files.reading.geometry_column import geometry_cells, point_cells
 from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.rows import parse_rows
 
@@ -148,6 +150,23 @@ def test_what_cannot_be_used_is_explained(workspace, table, message):
     with pytest.raises(WorkbenchError, match=message):
         workspace.import_table("checkins", table)
     assert not (workspace.store.database.exists() and len(workspace.imports()))
+
+
+@pytest.mark.parametrize("odd", ["POINT (4e5 7e6)", "POINT EMPTY", "POINT Z (4e5 7e6 1)", None])
+def test_points_read_as_records_equal_those_that_shapely_reads(odd):
+    shapes = [*PROJECTED.geometry, shapely.from_wkt(odd)]
+    usual, big_endian = (
+        pa.chunked_array([pa.array(shapely.to_wkb(shapes, byte_order=order))[1:]])
+        for order in (1, 0)
+    )
+    for read in (partial(geometry_cells, as_points=True), point_cells):
+        ours, shapelys = (pa.table(read(cells, "EPSG:3067")) for cells in (usual, big_endian))
+        assert str(ours.to_pydict()) == str(shapelys.to_pydict())  # NaN equals no NaN
+
+
+def test_the_kind_comes_before_the_table(workspace):
+    with pytest.raises(WorkbenchError, match="first argument is the kind"):
+        workspace.import_table(PLAIN, "checkins")
 
 
 def test_import_files_names_import_table(workspace):

@@ -22,6 +22,10 @@ from workbench.files.reading.parquet import BATCH_ROWS
 from workbench.files.reading.table import UnreadableError, in_batches
 
 
+class EmptyTableError(WorkbenchError):
+    """A table has no rows. Of a stream, that is known only once it has been read."""
+
+
 class PythonWording:
     """Names an import's options as keyword arguments."""
 
@@ -49,7 +53,7 @@ def write_dataset(
     """Write a table into the folder `scratch`. The same rows always give the same files."""
     folder, parts = Path(mkdtemp(dir=scratch)), []
     try:
-        for n, batch in enumerate(_batches(table, options)):
+        for n, batch in enumerate(filter(len, _batches(table, options))):
             parts.append(Part(folder / f"{n}.parquet"))
             rows = as_geoparquet(batch, kind, options).combine_chunks()
             # It is read once and deleted, so only speed counts.
@@ -62,6 +66,8 @@ def write_dataset(
             )
     except (UnreadableError, pa.ArrowException) as error:
         raise WorkbenchError(f"{name}: {error}") from error
+    if not parts:
+        raise EmptyTableError(f"{name}: it has no rows.")
     return Dataset(name, parts)
 
 

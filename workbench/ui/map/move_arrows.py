@@ -26,10 +26,10 @@ def arrows(moves: pd.DataFrame, view: geo.Bounds) -> list[scene.Json]:
     return drawn
 
 
-def legend(moves: pd.DataFrame) -> list[tuple[str, str, str]]:
+def legend(moves: pd.DataFrame) -> list[scene.LegendEntry]:
     """The sign, the colour and the name of each verdict that the moves have."""
     return [
-        (palette.SIGNS[verdict], colour, verdict.capitalize())
+        scene.LegendEntry(palette.SIGNS[verdict], colour, verdict.capitalize())
         for verdict, colour in palette.VERDICTS.items()
         if verdict in set(moves.get("verdict", []))
     ]

@@ -2,7 +2,7 @@
 
 import base64
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,14 @@ _WORLD = -170, -55, 170, 70
 
 Json = dict[str, Any]
 PinKind = Literal["before", "after", "placed", "minor"]
+
+
+class LegendEntry(NamedTuple):
+    """A sign on a map, and what it stands for."""
+
+    sign: str
+    colour: str
+    meaning: str
 
 
 @dataclass(frozen=True)

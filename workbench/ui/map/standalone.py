@@ -12,7 +12,7 @@ from pathlib import Path
 import jinja2
 
 from workbench.files.atomic import atomic_write
-from workbench.ui.map.scene import Scene
+from workbench.ui.map.scene import LegendEntry, Scene
 
 _STATIC = Path(__file__).with_name("static")
 _IMPORT = re.compile(r'from "\./([\w.]+)"')
@@ -40,9 +40,9 @@ class Map:
 
 
 def standalone_map(
-    scene: Scene, title: str, legend: Sequence[tuple[str, str, str]], notes: Sequence[str]
+    scene: Scene, title: str, legend: Sequence[LegendEntry], notes: Sequence[str]
 ) -> Map:
-    """Each entry of the `legend` is a sign, its colour and its meaning."""
+    """The page has the title over the map, and the legend and the notes under it."""
     template = Path(__file__).with_name("standalone.html").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True).render(
         title=title,

@@ -1,15 +1,10 @@
 """The legend of Review's maps. It lies under the map, where it covers nothing at any width."""
 
 import html
-from typing import NamedTuple
 
 import streamlit as st
 
-
-class LegendEntry(NamedTuple):
-    sign: str
-    colour: str
-    meaning: str
+from workbench.ui.map.scene import LegendEntry
 
 
 def show_legend(entries: list[LegendEntry]) -> None:

@@ -16,11 +16,11 @@ from workbench.review.session import ReviewSession
 from workbench.review.worklist import Worklist
 from workbench.ui import text
 from workbench.ui.current_pins import shared_claims
+from workbench.ui.map.case_scene import alternatives, case_scene
 from workbench.ui.map.component import Message, handle_message, mark_answered, show_map
 from workbench.ui.map.scene import MapButton, Notice
 from workbench.ui.pages.review import filters
 from workbench.ui.pages.review.case_panel import show_case
-from workbench.ui.pages.review.case_scene import alternatives, case_scene
 from workbench.ui.pages.review.legend import show_legend
 from workbench.ui.pages.review.undoing import History, undo_or_redo
 from workbench.workspace import Workspace

@@ -18,12 +18,12 @@ from workbench.ui import text
 from workbench.ui.current_pins import shared_claims
 from workbench.ui.downloads import download_file, download_table
 from workbench.ui.figures import show_headline
-from workbench.ui.map import scene
+from workbench.ui.map import move_arrows, scene
 from workbench.ui.map.component import Message, handle_message, mark_answered, receive, show_map
-from workbench.ui.map.scene import MapButton, Notice
+from workbench.ui.map.scene import LegendEntry, MapButton, Notice
 from workbench.ui.pages.review import deciding_all, filters, one_venue
 from workbench.ui.pages.review.deciding_all import NOTICE
-from workbench.ui.pages.review.legend import LegendEntry, show_legend
+from workbench.ui.pages.review.legend import show_legend
 from workbench.ui.pages.review.undoing import History, undo_or_redo
 from workbench.workspace import Workspace
 
@@ -177,14 +177,7 @@ def _show_map(
     rest = rest.sample(min(len(rest), _MOST_DOTS), random_state=0)
     lat, lon = rest.lat.to_numpy(), rest.lon.to_numpy()
     bounds = wanted.area or scene.view_of_most(lat, lon)
-    top, arrows = shown[shown.lat.notna()][:_MOST_ARROWS], []
-    for move in top[::-1].itertuples():  # the worst are drawn last, on top
-        name = move.name if isinstance(move.name, str) else move.Index
-        label = f"{palette.SIGNS[move.verdict]} {name}: {move.verdict}"
-        # Without a pin to start from, an arrow is only its head.
-        start = {} if move.moved_m > 0 else {"before_lat": move.lat, "before_lon": move.lon}
-        arrow = move._replace(**start)
-        arrows.append(scene.move(arrow, bounds, move.verdict, label=label, value=move.Index))
+    top = shown[shown.lat.notna()][:_MOST_ARROWS]
     history = History.of(workspace, view)
     drawn = scene.Scene(
         subject={"view": view, "filter": repr(wanted), **history.subject},
@@ -192,7 +185,7 @@ def _show_map(
         tiles=scene.tiles(workspace.settings),
         ground=scene.ground(BaseMap.of(workspace.store), bounds),
         dots=scene.dots(lat, lon, bounds, styles=[{"colour": palette.NOISE, "radius": 2}]),
-        moves=arrows,
+        moves=move_arrows.arrows(top, bounds),
         notice=st.session_state.get(NOTICE),
         actions=[
             *history.buttons,
@@ -203,11 +196,7 @@ def _show_map(
         ],
     )
     show_map(drawn, MAP, height="calc(100vh - 20rem)")
-    legend = [
-        LegendEntry(palette.SIGNS[verdict], colour, verdict.capitalize())
-        for verdict, colour in palette.VERDICTS.items()
-        if verdict in set(top.verdict)
-    ]
+    legend = move_arrows.legend(top)
     show_legend([*legend, LegendEntry("•", palette.NOISE, "Where the whole list lies")])
 
 

@@ -15,8 +15,7 @@ from workbench.review.reasoning import FAR_MOVE_M
 from workbench.settings import Settings
 from workbench.storage.venue_pins import SAME_PIN_M
 from workbench.ui.map import scene
-from workbench.ui.map.scene import Json, PinKind, Scene
-from workbench.ui.pages.review.legend import LegendEntry
+from workbench.ui.map.scene import Json, LegendEntry, PinKind, Scene
 
 _HEAT_CHANCES = (0.95, 0.8, 0.5)
 _SAME_MARK_M = 2
