@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -106,6 +107,12 @@ def executor_for(scheduler: str | None) -> Iterator[Executor]:
             yield partial(_results, submit, lambda: sum(client.nthreads().values()))
         except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
             raise WorkbenchError(f"The cluster gave up: {error} Run it again to resume.") from error
+
+
+def require_shared(folder: Path) -> None:
+    """Check, on a worker, that it sees a folder of the workspace."""
+    if not folder.exists():
+        raise WorkbenchError(f"A worker cannot see {folder}. Mount the workspace there too.")
 
 
 @contextmanager

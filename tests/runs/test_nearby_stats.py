@@ -9,12 +9,13 @@ import pytest
 
 from tests import town
 from workbench import TrainSettings, Workspace
+from workbench.pins.engagement import against_neighbours, describe_venues
 from workbench.runs.batches import BatchLoader
 from workbench.runs.nearby_stats import with_venue_stats
-from workbench.runs.venue_stats import venue_stats
+from workbench.runs.venue_stats import EngagementFiles, with_stats
 from workbench.storage.checkin_files import CheckInFiles
 from workbench.storage.venues import snapshot
-from workbench.workers import no_step_progress, run_on_cores
+from workbench.workers import executor_for, no_step_progress
 
 # Latitude, longitude, venues and their spread in degrees. The equator and the prime meridian cut
 # the order of the keys, and the hamlet's neighbours are all in another town.
@@ -56,10 +57,16 @@ def world(tmp_path_factory):
     return workspace.store
 
 
+def all_at_once(store, checkins):
+    venues = snapshot(store).venues
+    stats = describe_venues(checkins.read(venues)).set_axis(venues.index).query("checkin_count > 0")
+    return stats.join(against_neighbours(stats, stats))
+
+
 def assert_equals_the_whole_pass(store, venue_ids, **window):
     loader = BatchLoader.of(store, TrainSettings(**window))
     batch = with_venue_stats(store, loader.checkins, loader.load(snapshot(store, venue_ids).venues))
-    whole = venue_stats(store, loader.checkins, run_on_cores, no_step_progress)
+    whole = all_at_once(store, loader.checkins)
     expected = whole.reindex(batch.venues.index)
     assert expected.neighbours_reach_m.notna().any()
     pd.testing.assert_frame_equal(batch.venues[list(whole)], expected, check_exact=True)
@@ -69,6 +76,20 @@ def assert_equals_the_whole_pass(store, venue_ids, **window):
 def test_fresh_and_then_with_more_and_more_cached(world, window):
     for name in [*TOWNS, "origin"]:
         assert_equals_the_whole_pass(world, [f"{name} {n}" for n in range(0, 300, 2)], **window)
+
+
+@pytest.mark.parametrize("window", [{}, {"since": date(2025, 3, 19)}], ids=["all", "two days"])
+def test_a_pass_in_partitions_gives_the_same(world, window, tmp_path, monkeypatch):
+    monkeypatch.setattr("workbench.storage.checkin_files._PARTITION_CHECKINS", 5000)
+    loader = BatchLoader.of(world, TrainSettings(**window))
+    with executor_for(None) as execute:
+        files = EngagementFiles.write(tmp_path, world, loader.checkins, execute, no_step_progress)
+    assert len(list(tmp_path.iterdir())) > 8
+    whole, venues = all_at_once(world, loader.checkins), snapshot(world).venues
+    for name in TOWNS:
+        batch = with_stats(loader.load(venues[venues.index.str.startswith(name)]), files.around)
+        expected = whole.reindex(batch.venues.index)
+        pd.testing.assert_frame_equal(batch.venues[list(whole)], expected, check_exact=True)
 
 
 def test_distant_areas_are_not_read_and_nothing_is_read_twice(world, monkeypatch):

@@ -83,10 +83,22 @@ def test_a_cluster_gives_the_same_pins_even_if_a_worker_is_killed(in_parts, clus
     )
     assert workers[0].wait() != 0
 
-    shutil.rmtree(workspace.path / "cache")  # so that the venue statistics is the cluster's too
+    shutil.rmtree(workspace.path / "cache")  # so that the venue statistics are the cluster's too
     on_cluster = workspace.apply(method="forest", scheduler=address)
     shutil.rmtree(workspace.path / "cache")
     pd.testing.assert_frame_equal(on_cluster, workspace.apply(method="forest"), check_exact=True)
+
+
+@pytest.mark.slow
+def test_a_cluster_gives_the_same_audit_and_release(in_parts, cluster):
+    (workspace, whole), (address, _) = in_parts, cluster
+    audit_here = workspace.audit()
+    shutil.rmtree(workspace.path / "cache")
+    on_cluster = workspace.audit(scheduler=address)
+    workspace.release(scheduler=address)
+    released = workspace.released_pins(1)
+    pd.testing.assert_frame_equal(released.drop(columns="release"), whole.drop(columns="release"))
+    pd.testing.assert_frame_equal(on_cluster, audit_here, check_exact=True)
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(trained):

@@ -1,6 +1,6 @@
 """Everything that explains one venue's move."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,8 +22,10 @@ from workbench.review.moves import Moves, View, with_proposals
 from workbench.review.reasoning import Reasoning
 from workbench.review.seen import Seen
 from workbench.runs.batches import BatchLoader
+from workbench.runs.nearby_stats import with_venue_stats
 from workbench.settings import SHIPPED
 from workbench.storage import venues
+from workbench.storage.checkin_files import CheckInFiles
 from workbench.storage.venue_pins import is_changed
 
 
@@ -144,6 +146,7 @@ class Case:
 
     @cached_property
     def _batch_with_stats(self) -> Batch:
-        """The statistics take a pass over all venues, so only a method that uses them asks."""
-        stats = self.moves.stats.reindex([self.venue_id])
-        return replace(self.batch, venues=self.batch.venues.join(stats), _derived={})
+        """The statistics take the check-ins all around, so only a method that uses them asks."""
+        store, settings = self.moves.store, self.batch.settings
+        checkins = CheckInFiles.of(store, settings.since, settings.until)
+        return with_venue_stats(store, checkins, self.batch)

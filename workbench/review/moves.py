@@ -18,14 +18,11 @@ from workbench.pins.methods.ranker import Ranker
 from workbench.review.decisions import BY_HAND, ON_PINS
 from workbench.review.sampling import draw_sample
 from workbench.review.shipping import Shipping, WorkspaceState
-from workbench.runs.batches import BatchLoader
 from workbench.runs.model_in_use import ModelInUse
 from workbench.runs.run import Run
-from workbench.runs.venue_stats import venue_stats
 from workbench.settings import SHIPPED
 from workbench.storage.store import Store
 from workbench.storage.venue_pins import is_changed
-from workbench.workers import no_step_progress, run_on_cores
 
 View = Literal["shipping", "evaluation"]
 Show = Literal["changes", "held", "relocated", "duplicate", "closed", "sample", "all"]
@@ -152,11 +149,6 @@ class Moves:
     @cached_property
     def ranker(self) -> Ranker:
         return self.model.ranker(self.store)
-
-    @cached_property
-    def stats(self) -> pd.DataFrame:
-        checkins = BatchLoader.of(self.store, self.model.settings).checkins
-        return venue_stats(self.store, checkins, run_on_cores, no_step_progress)
 
 
 def expected_harm(moves: pd.DataFrame) -> pd.Series:

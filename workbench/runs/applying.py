@@ -28,12 +28,12 @@ from workbench.runs.batches import BatchLoader
 from workbench.runs.feature_version import feature_version
 from workbench.runs.fitted_methods import StoredMethod
 from workbench.runs.model_in_use import ModelInUse, PlainMethods
-from workbench.runs.venue_stats import venue_stats
+from workbench.runs.venue_stats import EngagementFiles, with_stats
 from workbench.storage import holdings, imports, releases, venues
 from workbench.storage.checkin_files import partitions
 from workbench.storage.store import Store
 from workbench.storage.venue_pins import live_pins
-from workbench.workers import Executor, Progress, executor_for, run_on_cores, subprogress
+from workbench.workers import Executor, Progress, executor_for, require_shared, subprogress
 
 AUDIT = "_audit"
 """In place of a method's name, this asks how likely each live pin is to be wrong."""
@@ -51,6 +51,8 @@ class ApplyTask:
     method: str
     """A method's name, `shipped` for the default method's gated pins, or `AUDIT`."""
     loader: BatchLoader
+    engagement: EngagementFiles | None
+    """Only for a method that compares a venue with its neighbours."""
 
 
 class _Basis(BaseModel):
@@ -105,22 +107,23 @@ def apply_model(
             return folder
         folder.mkdir(parents=True, exist_ok=True)
 
-        fitted = model.find_method(store, name)
-        task = ApplyTask(fitted, method, BatchLoader.of(store, model.settings))
-        basis = _Basis.of(store, task.loader)
-        uses_stats = fitted.load().methods[name].uses_venue_stats
+        fitted, loader = model.find_method(store, name), BatchLoader.of(store, model.settings)
+        basis, uses_stats = _Basis.of(store, loader), fitted.load().methods[name].uses_venue_stats
         # Without statistics of its neighbours, a venue's pin needs no other venue's check-ins.
         earlier = None if uses_stats else _earlier_pins(folder, basis)
         with executor_for(scheduler) as execute:
-            wanted: Chunks = venues.nearby_together(store)
+            engagement = None
             if uses_stats:
                 counting = subprogress(progress, "Counting check-ins")
-                stats = venue_stats(store, task.loader.checkins, run_on_cores, counting)
-                wanted = (chunk.join(stats) for chunk in wanted)
+                engagement = EngagementFiles.write(
+                    scratch, store, loader.checkins, execute, counting
+                )
+            wanted: Chunks = venues.nearby_together(store)
             if earlier:
-                wanted = _with_news(wanted, task.loader, basis, _Basis.read(earlier))
+                wanted = _with_news(wanted, loader, basis, _Basis.read(earlier))
             if method == AUDIT:
                 wanted = map(partial(_from_live_pins, store), wanted)
+            task = ApplyTask(fitted, method, loader, engagement)
             _place(store, task, wanted, folder, execute, subprogress(progress, "Placing pins"))
         if earlier:
             _carry_over(earlier, folder, scratch)
@@ -137,12 +140,11 @@ def apply_model(
 
 def place_partition(task: ApplyTask, partition: pd.DataFrame, path: Path) -> tuple[Path, int]:
     """Write some venues' pins, `name`, `category` and `country`, unless the file is there."""
-    if not task.fitted.folder.exists():
-        raise WorkbenchError(
-            f"A worker cannot see {task.fitted.folder}. Mount the workspace there too."
-        )
+    require_shared(task.fitted.folder)
     if not path.exists():
         model, batch = task.fitted.load(), task.loader.load(partition)
+        if task.engagement:
+            batch = with_stats(batch, task.engagement.around)
         is_audit = task.method == AUDIT
         pins = audit_pins(model, batch) if is_audit else model_pins(model, batch, task.method)
         with atomic_write(path) as draft:

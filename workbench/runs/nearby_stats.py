@@ -1,25 +1,23 @@
 """The venue statistics of a few venues, from their own check-ins and those of the areas around.
 
-They equal the rows of `venue_stats`, which takes a pass over every venue.
+They equal those of `EngagementFiles`, which takes a pass over every venue.
 """
 
+import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from math import inf
+from pathlib import Path
 
 import pandas as pd
 
+from workbench.files.atomic import atomic_write
 from workbench.pins.batch import Batch
-from workbench.pins.engagement import (
-    against_neighbours,
-    describe_engagement,
-    describe_venues,
-    neighbourhoods,
-)
+from workbench.pins.engagement import neighbourhoods
+from workbench.runs import venue_stats
 from workbench.runs.batches import BatchLoader
-from workbench.runs.venue_stats import stats_file, store_stats
+from workbench.runs.feature_version import feature_version
 from workbench.storage.checkin_areas import CheckInAreas
 from workbench.storage.checkin_files import CheckInFiles, partitions
 from workbench.storage.store import Store
@@ -50,12 +48,7 @@ def with_venue_stats(
     report: Callable[[float], None] = no_step_progress,
 ) -> Batch:
     """Add the columns of `workbench.pins.engagement` to a batch that was read from `checkins`."""
-    has_checkins = batch.checkins.counts > 0
-    stats = describe_venues(batch.checkins).set_axis(batch.venues.index)[has_checkins]
-    keys = pd.Index(batch.venues.key[has_checkins])
-    around = _venues_around(store, checkins, stats.set_axis(keys), report) if len(stats) else stats
-    stats = stats.join(against_neighbours(stats, around))
-    return replace(batch, venues=batch.venues.join(stats), _derived={})
+    return venue_stats.with_stats(batch, partial(_venues_around, store, checkins, report=report))
 
 
 def _venues_around(
@@ -66,7 +59,7 @@ def _venues_around(
     The venues that are stored beside them are mostly near them, which bounds how far the neighbours
     can be. Each round reads farther along the keys, but only areas within the bound so far.
     """
-    areas, file = CheckInAreas.of(checkins), stats_file(store, checkins, "nearby-stats")
+    areas, file = CheckInAreas.of(checkins), _cache_file(store, checkins)
     runs_away = areas.runs_away_from(stats.index.to_numpy())
     with store.exclusive("venue-stats"):
         known = pd.concat([stats, pd.read_parquet(file)], join="inner") if file.exists() else stats
@@ -76,11 +69,13 @@ def _venues_around(
             report_round = partial(_report_round, report, number)
             wanted = (nearest <= runs_away) & (runs_away < farthest)
             if wanted.any():
-                wanted &= areas.within(*neighbourhoods(stats, known[known.checkin_count > 0]))
+                wanted &= areas.circles.within(
+                    *neighbourhoods(stats, known[known.checkin_count > 0])
+                )
             if wanted.any():
                 known = _with_venues(known, checkins, areas.venues_in(wanted), report_round)
         if len(known) > known_before and store.is_writable():
-            store_stats(file, known)
+            _store(file, known)
     return known[known.checkin_count > 0]
 
 
@@ -98,8 +93,20 @@ def _with_venues(
     if new.empty:
         return known
     calls = [(checkins, part) for part in partitions(new)]
-    return pd.concat([known, *run_on_cores(_describe_partition, calls, report)], join="inner")
+    described = run_on_cores(venue_stats.read_engagement, calls, report)
+    return pd.concat([known, *described], join="inner")
 
 
-def _describe_partition(checkins: CheckInFiles, venues: pd.DataFrame) -> pd.DataFrame:
-    return describe_engagement(checkins.read(venues)).set_axis(venues.key)
+def _cache_file(store: Store, checkins: CheckInFiles) -> Path:
+    depends_on = f"{feature_version()} {checkins.fingerprint} {checkins.since} {checkins.until}"
+    digest = hashlib.sha256(depends_on.encode()).hexdigest()
+    return store.root / "cache" / "nearby-stats" / f"{digest}.parquet"
+
+
+def _store(file: Path, stats: pd.DataFrame) -> None:
+    """Write the cache's file, and remove those for other check-ins."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    for outdated in file.parent.glob("*.parquet"):
+        outdated.unlink()
+    with atomic_write(file) as draft:
+        stats.to_parquet(draft)

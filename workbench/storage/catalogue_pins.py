@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench import geo
 from workbench.arrays import Floats, Ints
-from workbench.files import duck
+from workbench.files import chunks, duck
 from workbench.files.atomic import atomic_write
 from workbench.storage import imports, venues
 from workbench.storage.private_copy import private_copy
@@ -38,17 +38,12 @@ class CataloguePins:
         file = store.root / "cache" / f"catalogue-pins-{digest}.parquet"
         if not file.exists() and not store.is_writable():
             file = private_copy(store.database).database.with_name(file.name)
-        with store.exclusive("catalogue-pins"):
+        with store.exclusive("catalogue-pins") as scratch:
             if not file.exists():
-                table = venues.count_by_pin(store)
-                table = table.assign(cell=_cell_numbers(*_cells(table.lat, table.lon)))
                 file.parent.mkdir(exist_ok=True)
                 for outdated in file.parent.glob("catalogue-pins-*"):
                     outdated.unlink()
-                with atomic_write(file) as draft:
-                    table.sort_values(["cell", "lat", "lon"]).to_parquet(
-                        draft, index=False, row_group_size=16384
-                    )
+                _write(store, file, scratch)
         return cls(file)
 
     def pins_in(self, boxes: Floats) -> pd.DataFrame:
@@ -74,6 +69,19 @@ class CataloguePins:
                 WHERE cell BETWEEN {cells.min()} AND {cells.max()} AND cell IN (FROM wanted)
                     AND venues >= {least_venues}"""
             ).df()
+
+
+def _write(store: Store, file: Path, scratch: Path) -> None:
+    with_cells = (
+        pins.assign(cell=_cell_numbers(*_cells(pins.lat, pins.lon)))
+        for pins in venues.imported_pins(store)
+    )
+    with chunks.small_database(scratch) as work, atomic_write(file) as draft:
+        chunks.load(work, "pins", with_cells)
+        work.execute(
+            f"""COPY (SELECT cell, lat, lon, count(*) AS venues FROM pins GROUP BY ALL ORDER BY ALL)
+            TO {duck.text(draft)} (ROW_GROUP_SIZE 16384)"""
+        )
 
 
 def _cells(lat: Floats, lon: Floats) -> tuple[Floats, Floats]:

@@ -18,6 +18,25 @@ _METRES_PER_DEGREE = 111_320
 
 
 @dataclass(frozen=True)
+class Circles:
+    """Parts of the globe. One whose numbers are NaN is empty."""
+
+    centres: Floats
+    """As points of `geo.on_globe`."""
+    radius_m: Floats
+
+    def within(self, points: Floats, reach_m: Floats) -> Bools:
+        """Which circles come within the reach of any of these points on the globe."""
+        from scipy.spatial.distance import cdist
+
+        is_near = np.zeros(len(self.centres), bool)
+        for rows in slices(len(points), 256):
+            gap_m = cdist(points[rows], self.centres) - self.radius_m
+            is_near |= (gap_m <= reach_m[rows, None]).any(axis=0)
+        return is_near
+
+
+@dataclass(frozen=True)
 class CheckInAreas:
     """The venues' keys, cut into runs that no row group starts or ends within.
 
@@ -28,9 +47,7 @@ class CheckInAreas:
     checkins: CheckInFiles
     first_keys: Ints
     """Where each run starts. The last number is where the last run has ended."""
-    centres: Floats
-    """The circles' centres, as points of `geo.on_globe`."""
-    radius_m: Floats
+    circles: Circles
 
     @classmethod
     def of(cls, checkins: CheckInFiles) -> Self:
@@ -48,23 +65,13 @@ class CheckInAreas:
         radius_m = (height + width * np.cos(np.radians(lat))) / 2 * _METRES_PER_DEGREE
         # A wider box may hold a venue on the antimeridian, whose median can lie outside it.
         radius_m[width >= 180] = np.inf
-        return cls(checkins, first_keys, geo.on_globe(lat, lon), radius_m)
+        return cls(checkins, first_keys, Circles(geo.on_globe(lat, lon), radius_m))
 
     def runs_away_from(self, keys: Ints) -> Ints:
         """For each run, how many runs away the nearest one is that has any of these keys."""
-        runs, holding = np.arange(len(self.centres)), np.unique(self._run_of(keys))
+        runs, holding = np.arange(len(self.first_keys) - 1), np.unique(self._run_of(keys))
         on_either_side = holding.take(holding.searchsorted(runs) - np.c_[[1, 0]], mode="clip")
         return np.asarray(np.abs(on_either_side - runs).min(axis=0))
-
-    def within(self, points: Floats, reach_m: Floats) -> Bools:
-        """Which runs may have a venue within the reach of any of these points on the globe."""
-        from scipy.spatial.distance import cdist
-
-        is_near = np.zeros(len(self.centres), bool)
-        for rows in slices(len(points), 256):
-            gap_m = cdist(points[rows], self.centres) - self.radius_m
-            is_near |= (gap_m <= reach_m[rows, None]).any(axis=0)
-        return is_near
 
     def venues_in(self, runs: Bools) -> pd.DataFrame:
         """The `key` and the number of `checkins` of each venue of at least one run."""

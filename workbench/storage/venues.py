@@ -5,7 +5,6 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -202,14 +201,11 @@ def whereabouts(store: Store) -> pd.DataFrame:
     return store.query(query, [], types).set_index("venue_id")
 
 
-def count_by_pin(store: Store) -> pd.DataFrame:
-    """Each distinct imported pin's `lat` and `lon`, and how many `venues` have it."""
-    with store.read() as db:
-        db.row_factory = None
-        found = db.execute("SELECT lat, lon FROM venues WHERE lat NOT NULL AND lon NOT NULL")
-        points = np.fromiter(chain.from_iterable(found), float).view(complex)
-    pins, counts = np.unique(points, return_counts=True)
-    return pd.DataFrame({"lat": pins.real, "lon": pins.imag, "venues": counts})
+def imported_pins(store: Store) -> Iterator[pd.DataFrame]:
+    """The `lat` and `lon` of every imported pin, in chunks."""
+    query = "SELECT lat, lon FROM venues WHERE lat NOT NULL AND lon NOT NULL"
+    types = dict.fromkeys(["lat", "lon"], "float64")
+    return store.query_in_chunks(query, [], types, chunks.ROWS_IN_A_CHUNK)
 
 
 def rough_positions(store: Store, venue_id: str) -> tuple[Floats, Floats]:
