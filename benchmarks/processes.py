@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
+from pathlib import Path
 from subprocess import PIPE, STDOUT, Popen
 from typing import TypeVar
 
@@ -41,3 +42,14 @@ def apart(function: Callable[..., Result], *arguments: object) -> Result:
     """Call in another process. A command's peak memory starts from the peak of this one."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def workbench(workspace: Path, *arguments: object) -> Usage:
+    return run(*WORKBENCH, "--workspace", workspace, *arguments)
+
+
+def print_ratio(name: str, ours_s: float, other_s: float, target: float) -> None:
+    """Print two times, their ratio and the most that it should be."""
+    ratio = ours_s / other_s
+    verdict = f"{ratio:4.2f}x, target {target:.3g}x{', missed' * (ratio > target)}"
+    print(f"{name:46}{ours_s:7.2f} s against {other_s:6.2f} s: {verdict}", flush=True)

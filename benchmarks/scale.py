@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_script, simulated
-from benchmarks.processes import WORKBENCH, Usage, apart, run
+from benchmarks.processes import Usage, apart, workbench
 from workbench import Workspace
 from workbench.storage.holdings import SIMULATED
 
@@ -40,7 +40,7 @@ def measure(folder: Path, venues: int, labelled: int) -> dict[str, Usage]:
     print(f"\nAbout {venues:,} venues, {labelled:,} of them labelled")
     costs = {}
     for name, arguments in steps.items():
-        costs[name] = run(*WORKBENCH, "--workspace", workspace, *arguments)
+        costs[name] = workbench(workspace, *arguments)
         print(f"{name:24}{costs[name]}", flush=True)
     built = Workspace(workspace)
     built.store.set_fact(SIMULATED, "The check-ins are simulated.")
@@ -86,16 +86,16 @@ def main() -> None:
     for name in ("import checkins", "apply --method forest", "apply"):
         print(f"{name:24}{whole[name].wall_s / tenth[name].wall_s:5.1f}x")
     print("\nAgainst the plain script, in CPU time:")
-    for name, ours, theirs_s in (
-        ("train, smaller workspace", tenth["train"], train_s * labelled),
-        ("train", whole["train"], train_s * labelled),
-        ("train again", whole["train again"], train_s * labelled),
-        ("apply --method forest", whole["apply --method forest"], apply_s * venues),
-        ("apply", whole["apply"], apply_s * venues),
+    for name, ours, theirs_s, target in (
+        ("train, smaller workspace", tenth["train"], train_s * labelled, 20),
+        ("train", whole["train"], train_s * labelled, 20),
+        ("train again", whole["train again"], train_s * labelled, 20),
+        ("apply --method forest", whole["apply --method forest"], apply_s * venues, 2),
+        ("apply", whole["apply"], apply_s * venues, 2),
     ):
-        print(
-            f"{name:26}{ours.cpu_s:7.1f} s against {theirs_s:7.0f} s: {theirs_s / ours.cpu_s:5.1f}x"
-        )
+        ratio = theirs_s / ours.cpu_s
+        verdict = f"{ratio:4.1f}x as fast, target {target}x{', missed' * (ratio < target)}"
+        print(f"{name:26}{ours.cpu_s:7.1f} s against {theirs_s:7.0f} s: {verdict}")
 
 
 if __name__ == "__main__":
