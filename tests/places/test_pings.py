@@ -10,7 +10,7 @@ from workbench import WorkbenchError
 from workbench.cli import app
 from workbench.files.reading.options import ReadOptions
 from workbench.labeling.label import Label
-from workbench.places import areas, catalogue
+from workbench.places import areas, catalogue, profile
 from workbench.places.model.catalogue import CatalogueModel
 from workbench.places.pings import PingRanker
 
@@ -62,6 +62,33 @@ def test_two_new_venues_at_one_pin_are_told_apart_by_their_categories_hours(work
     town.add(workspace, "venues", pd.concat([town.venues(), new]))
     times = ["2025-04-11T15:00+09:00", "2025-04-12T03:00+09:00"]
     assert likeliest(rank(workspace, points((-300, 0), (-300, 0), time=times))) == ["a", "b"]
+
+
+def test_a_new_venues_first_afternoon_does_not_rule_out_other_times(unlabelled):
+    opened = points(*((n * 200, -1000) for n in range(12)), venue_id=list("abcdefghijkl"))
+    times = pd.date_range("2025-03-03 15:00", periods=3, freq="min", tz="UTC")
+    town.add(unlabelled, "venues", opened)
+    town.add(unlabelled, "checkins", pd.concat(opened.assign(time=time) for time in times))
+    model = CatalogueModel.from_catalogue(
+        *catalogue.read_catalogue(unlabelled.store, unlabelled.labels()), None
+    )
+    venue = profile(model, "a")
+    for habit in (venue.hours, venue.weekdays):
+        assert (habit.share / habit.usual).min() > 0.2
+
+
+def test_three_check_ins_mean_a_quiet_venue_only_if_they_took_long():
+    checkins = town.checkins()
+    first, last = checkins.time.min(), checkins.time.max()
+    few = points((-300, 0), (-600, 0), venue_id=["new", "quiet"])
+    visits = [few.assign(time=[last, time]) for time in (first, first, last)]
+    ids = sorted({*checkins.venue_id, *few.venue_id})
+    venues = pd.DataFrame({"lat": np.nan, "lon": np.nan, "category": "cafe"}, ids)
+    model = CatalogueModel.from_catalogue(
+        venues.assign(label=None, building=None), pd.concat([checkins, *visits]), None
+    )
+    rates = pd.Series(model.factors.popularity.rates, model.venue_ids)
+    assert rates["new"] > 2 * rates["quiet"]
 
 
 def test_enough_check_ins_outweigh_a_wrong_pin():

@@ -146,22 +146,25 @@ class _Blend:
         )
 
     def habit(self, habit: Habit) -> Habit:
-        """Tilt each venue's habit towards the mean habit of its category."""
+        """Mix each venue's habit with the mean habit of its category.
+
+        A new venue's first check-ins may all be from one afternoon, which must not rule out others.
+        """
         lifts = np.ones((len(self.counts), habit.lifts.shape[1]), np.float32)
         lifts[self.fitted] = habit.lifts
         learned_share = self.counts / (self.counts + _CATEGORY_CHECKINS)
         sums = pd.DataFrame(lifts * learned_share[:, None]).groupby(self.category).sum()
         venues = np.bincount(self.category, learned_share)[:, None]
         of_category = (sums.to_numpy() + _PRIOR_VENUES) / (venues + _PRIOR_VENUES)
-        lifts *= of_category[self.category] ** (1 - learned_share[:, None])
-        lifts[:, :-1] /= (lifts[:, :-1] @ habit.pooled)[:, None]
+        lifts += (1 - learned_share[:, None]) * (of_category[self.category] - lifts)
         return replace(habit, lifts=lifts)  # type: ignore[arg-type]
 
     def popularity(self, popularity: Popularity) -> Popularity:
         """Give every venue some of the check-ins that one of its category can expect.
 
         Where all the others have plenty, a venue without check-ins is new and may be as busy as
-        any. Where many have only a few, it is more likely one more quiet venue.
+        any. Where many have only a few, it is more likely one more quiet venue. A few
+        check-ins show that a venue is quiet only if it has had the time to gather more.
         """
         is_visited = self.counts > 0
         log_counts, category = np.log(self.counts[is_visited]), self.category[is_visited]
@@ -171,9 +174,10 @@ class _Blend:
         )
         typical = np.exp((sums + _PRIOR_VENUES * overall) / (venues + _PRIOR_VENUES))
         busy_share = (np.sum(self.counts > _FEW_CHECKINS) + 1) / (is_visited.sum() + 1)
-        added = busy_share * _MEAN_PER_TYPICAL * typical[self.category] / (1 + self.counts)
         counts = np.zeros((len(self.counts), len(popularity.steps)), np.int64)
         counts[self.fitted] = popularity.counts
+        expected = busy_share * _MEAN_PER_TYPICAL * typical[self.category]
+        added = expected / (1 + self.counts * _share_of_history(counts))
         return _BlendedPopularity(
             popularity.end_s,
             popularity.step_s,
@@ -183,3 +187,12 @@ class _Blend:
             popularity.dynamics,
             self.counts / max(self.counts.sum(), 1),
         )
+
+
+def _share_of_history(counts: Ints) -> Floats:
+    """Return the share of all check-ins that came with or after each venue's first time step.
+
+    `counts` has a row per venue and a column per step. A venue without a time gets 1.
+    """
+    before_first = (counts.cumsum(axis=1) == 0) & counts.any(axis=1, keepdims=True)
+    return np.asarray(1 - before_first @ counts.sum(axis=0) / max(counts.sum(), 1))
