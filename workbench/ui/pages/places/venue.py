@@ -59,7 +59,8 @@ def show_venue(workspace: Workspace, venue_id: str, view: geo.Bounds) -> dict[st
 
 def _show_flagged(workspace: Workspace, flagged: pd.DataFrame) -> None:
     flagged = flagged.sort_values("other_probability", ascending=False, kind="stable")
-    names, zone = distinct_names(workspace, flagged.other_venue_id), workspace.settings.timezone
+    names = distinct_names(workspace, {*flagged.other_venue_id, *flagged.venue_id})
+    zone = workspace.settings.timezone
     table = {
         "neighbour": flagged.other_venue_id.map(names),
         "other_chance": 100 * flagged.other_probability,
