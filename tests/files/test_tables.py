@@ -13,7 +13,7 @@ import pyproj
 import pytest
 
 from workbench import WorkbenchError
-from workbench.files.reading import archives
+from workbench.files.reading import archives, delimited
 from workbench.files.reading.layout import find_layout
 from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.preview import preview
@@ -101,6 +101,30 @@ def test_a_large_projected_file_is_converted_on_all_threads(workspace, tmp_path)
     rows.to_parquet(tmp_path / "c.parquet")
     workspace.import_files("checkins", tmp_path / "c.parquet", crs="EPSG:3067")
     assert workspace.checkins("a").lat.between(60.16, 60.18).sum() == 400_000
+
+
+def test_a_file_in_many_batches_is_checked_to_its_last_row(workspace, write, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 200)
+    filler = [f"other,60.{n},24.9,5,{TIMES[0]}" for n in range(30)]
+    late = [
+        f" {LINES[0]}",
+        HEADER,
+        ",,,,",
+        f",60,24,5,{TIMES[0]}",
+        "a,95.0,24,,",
+        "cut,6",
+        LINES[1],
+    ]
+    file = write("c.csv", "\n".join([HEADER, *filler, *late]))
+    (outcome,) = workspace.import_files("checkins", file)
+    assert (outcome.added, len(workspace.checkins("007"))) == (32, 2)
+    rejected = pd.read_csv(outcome.rejected_file, dtype=str).fillna("")
+    assert rejected[["row", "reason", "lat"]].to_numpy().tolist() == [
+        ["35", "no venue_id", "60"],
+        ["36", "position out of range", "95.0"],
+        ["37", "not a whole row", ""],
+    ]
+    assert not list(workspace.path.rglob("*.arrow"))
 
 
 def test_a_workbook_with_a_title_and_a_sheet_of_notes(workspace, tmp_path):

@@ -34,6 +34,11 @@ def connect(scratch: Path) -> Duck:
     return duck
 
 
+def scratch_folder(duck: Duck) -> Path:
+    """The folder that `connect` was given for this database."""
+    return Path(duck.execute("SELECT current_setting('temp_directory')").fetchall()[0][0]).parent
+
+
 def cursor() -> Duck:
     """A connection for reading stored files. It takes microseconds: make one for each query."""
     return _shared().cursor()

@@ -24,11 +24,13 @@ class Raw:
     """The DuckDB type of each field that the file has."""
     trimmed: frozenset[str] = frozenset()
     """Fields of which no cell starts or ends with a space, so that none needs trimming."""
+    filled: frozenset[str] = frozenset()
+    """Those of them of which no cell is an empty text either."""
 
     @classmethod
-    def of(cls, cells: Relation, trimmed: Iterable[str] = ()) -> "Raw":
+    def of(cls, cells: Relation, trimmed: Iterable[str] = (), filled: Iterable[str] = ()) -> "Raw":
         types = dict(zip(cells.columns[2:], map(str, cells.types[2:]), strict=True))
-        return cls(cells.set_alias("raw"), types, frozenset(trimmed))
+        return cls(cells.set_alias("raw"), types, frozenset(trimmed), frozenset(filled))
 
     def aggregate(self, aggregates: str) -> tuple[Any, ...]:
         """Compute SQL aggregates over all the rows."""
@@ -45,23 +47,24 @@ class Raw:
 
     def is_data(self, columns: dict[str, str]) -> str:
         """Whether a row is neither blank nor the header again, as in files that were joined."""
-        is_empty = " AND ".join(self.is_blank(f) for f in self.types if not f.startswith("point_"))
-        repeats = [
-            f"{self.text(field)} = {text(column)}"
+        # Written with OR, each half is settled by the first cell of nearly every row.
+        filled = [f"NOT {self.is_blank(f)}" for f in self.types if not f.startswith("point_")]
+        unlike_header = [
+            f"{self.text(field)} IS DISTINCT FROM {text(column)}"
             if self.types.get(field) == "VARCHAR"
-            else "false"
+            else "true"
             for field, column in columns.items()
             if field != "geometry"
         ]
-        is_header = " AND ".join(repeats) or "false"
-        return f"NOT ({is_empty} AND broken IS NULL) AND NOT coalesce({is_header}, false)"
+        has_content = " OR ".join([*filled, "broken IS NOT NULL"])
+        return f"({has_content}) AND ({' OR '.join(unlike_header) or 'true'})"
 
     def text(self, field: str) -> str:
         """The cell without spaces around it, and NULL if that leaves nothing."""
         if field not in self.types:
             return "NULL::VARCHAR"
         cell = f"{_column(field)}::VARCHAR"
-        if self.types[field] != "VARCHAR":
+        if self.types[field] != "VARCHAR" or field in self.filled:
             return cell
         if field in self.trimmed:
             return f"nullif({cell}, '')"

@@ -16,6 +16,8 @@ from workbench.files.reading.options import Kind, ReadOptions
 from workbench.files.reading.table import BROKEN, ROW, Table, UnreadableError
 from workbench.files.reading.wording import option
 
+_BLOCK_BYTES = 8 << 20
+
 
 def open_delimited(path: Path, kind: Kind, options: ReadOptions) -> Table:
     """Open a text file whose cells are divided by commas, semicolons, tabs or bars."""
@@ -57,7 +59,7 @@ def _read_batches(
             column_names=layout.columns,
             skip_rows=layout.lines_above,
             encoding=encoding,
-            block_size=8 << 20,
+            block_size=_BLOCK_BYTES,
             use_threads=False,  # only then does Arrow number the broken rows
         ),
         arrow_csv.ParseOptions(

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.files.duck import Duck
 from workbench.files.reading.buffers import text_buffers
 from workbench.files.reading.cells import Raw
 from workbench.files.reading.geometry_column import geometry_cells, point_cells
+from workbench.files.reading.raw_cells import RawCells
 from workbench.files.reading.table import BROKEN, ROW, Table, UnreadableError
 
 
@@ -23,8 +25,8 @@ def load_table(
     report: Callable[[float], None],
 ) -> Raw:
     """Copy at most `limit` rows. With `as_points`, a geometry becomes a `lat` and a `lon`."""
-    duck.execute("DROP TABLE IF EXISTS raw")
-    loaded, trimmed = 0, set(columns)
+    stored = RawCells(duck)
+    loaded, trimmed, filled = 0, set(columns), set(columns)
     for batch in filter(len, table.batches()):
         cells = _cells_by_field(batch.slice(0, limit), columns)
         if "geometry" in cells:
@@ -34,15 +36,15 @@ def load_table(
             else:
                 cells |= geometry_cells(geometry, crs, as_points=as_points)
         trimmed = {field for field in trimmed if field not in cells or _is_trimmed(cells[field])}
-        duck.register("batch", pa.table(cells))
-        duck.execute(f"{'INSERT INTO raw BY NAME' if loaded else 'CREATE TABLE raw AS'} FROM batch")
+        filled = {f for f in filled & trimmed if f not in cells or _is_filled(cells[f])}
+        stored.add(pa.table(cells))
         loaded += len(cells["row"])
         report(loaded / max(table.about_rows, loaded))
         if limit and loaded >= limit:
             break
     if not loaded:
         raise UnreadableError("it has no rows.")
-    raw = Raw.of(duck.table("raw"), trimmed)
+    raw = Raw.of(stored.relation(), trimmed, filled)
     if not raw.types:
         row, line = raw.cells.limit(1).fetchall()[0]
         raise UnreadableError(
@@ -79,6 +81,10 @@ def _is_trimmed(cells: pa.ChunkedArray | pa.Array) -> bool:
             if np.any((ends < ord("!")) | (ends > ord("~"))):
                 return False
     return True
+
+
+def _is_filled(cells: pa.ChunkedArray | pa.Array) -> bool:
+    return bool(pc.min(pc.binary_length(cells)).as_py() != 0)
 
 
 def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:

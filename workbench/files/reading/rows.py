@@ -165,7 +165,7 @@ def _apply_rules(
     try:
         execute_reporting(
             duck,
-            f"""CREATE OR REPLACE TABLE parsed AS
+            f"""CREATE OR REPLACE TEMP TABLE parsed AS
             SELECT row, typed.*, CASE {cases} END AS fault
             FROM (SELECT *, struct_pack({typed}) AS typed FROM {subquery(raw.cells)} AS raw) AS raw
             WHERE {raw.is_data(columns)}""",
