@@ -90,8 +90,9 @@ def _merge(work: duck.Duck, parts: list[Part], target: Path) -> None:
             FROM {duck.parquet([part.path])}"""
         )
         names += part.imports
+    order = sort_order(has_untimed=any(part.has_untimed for part in parts))
     options = parquet_options(sum(part.footer.num_rows for part in parts))
     work.execute(
-        f"""COPY (FROM {duck.union(selects)} ORDER BY {sort_order()}) TO {duck.text(target)}
+        f"""COPY (FROM {duck.union(selects)} ORDER BY {order}) TO {duck.text(target)}
         ({options}, KV_METADATA {{{IMPORTS_ENTRY}: {duck.text(" ".join(names))}}})"""
     )

@@ -62,6 +62,7 @@ class VenueKeys:
 
     def __init__(self, store: Store) -> None:
         self._venues = venues.keys_and_pins(store)
+        self._venues.index = self._venues.index.astype(object)  # which is faster to look up
         self._last_serial = np.max(self._venues.key.to_numpy() % (1 << _SERIAL_BITS), initial=0)
 
     @property
@@ -73,10 +74,11 @@ class VenueKeys:
 
         A venue without a key gets one here.
         """
-        rows = self._venues.index.get_indexer(counts.venue_id)
+        venue_ids = pd.Index(counts.venue_id, object)
+        rows = self._venues.index.get_indexer(venue_ids)
         if (is_unknown := rows < 0).any():
             rows[is_unknown] = len(self._venues) + np.arange(is_unknown.sum())
-            unknown = pd.Index(counts.venue_id[is_unknown])
+            unknown = venue_ids[is_unknown]
             added = pd.DataFrame({"key": 0, "lat": np.nan, "lon": np.nan}, unknown)
             self._venues = pd.concat([self._venues.astype(added.dtypes), added])
         keys = self._venues.key.to_numpy(np.int64, copy=True)
@@ -225,11 +227,13 @@ def _write(
     """Store rows as if none were a duplicate, and count them. `keys` lines up with their tally."""
     work.register("keys", pa.table({"venue_id": counts.venue_id, "key": keys.key.to_numpy("i8")}))
     row_count = int(counts.checkins.sum())
+    untimed = work.execute(f"SELECT 1 FROM {rows} WHERE time IS NULL LIMIT 1").fetchall()
+    order = sort_order(has_untimed=bool(untimed))
     duck.execute_reporting(
         work,
         f"""COPY (
             SELECT key, {_FIELDS}, {ids.person_number("user_id")} AS {ids.person_column()}
-            FROM {rows} LEFT JOIN keys USING (venue_id) ORDER BY {sort_order()}
+            FROM {rows} LEFT JOIN keys USING (venue_id) ORDER BY {order}
         ) TO {duck.text(folder / ROWS_FILE)} ({parquet_options(row_count)})""",
         report,
     )
@@ -252,15 +256,14 @@ def _set_duplicates_aside(
         if not found.duplicates:
             continue
         whole = (folder / ROWS_FILE).rename(folder / "whole.parquet")
-        for name, join, count in (
-            (ROWS_FILE, "ANTI", row_counts[folder] - found.duplicates),
-            (KNOWN_FILE, "SEMI", found.duplicates),
+        for name, join, order, count in (
+            (ROWS_FILE, "ANTI", "ORDER BY file_row_number", row_counts[folder] - found.duplicates),
+            (KNOWN_FILE, "SEMI", "", found.duplicates),
         ):
             work.execute(
                 f"""COPY (
                     FROM {duck.parquet([whole])} AS whole
-                    {join} JOIN {found.positions} ON whole.file_row_number = position
-                    ORDER BY whole.file_row_number
+                    {join} JOIN {found.positions} ON whole.file_row_number = position {order}
                 ) TO {duck.text(folder / name)} ({parquet_options(count)})"""
             )
         whole.unlink()

@@ -18,7 +18,7 @@ from workbench.arrays import Ints
 from workbench.storage import ids
 
 KNOWN_FILE = "known.parquet"
-"""The file, beside an import's own, of the rows that were set aside as duplicates."""
+"""The file, beside an import's own, of the rows that were set aside as duplicates, unsorted."""
 COMPACTED_FOLDER = "compacted"
 """The folder of the compacted files, in the workspace."""
 IMPORTS_ENTRY = "imports"
@@ -35,7 +35,7 @@ text, as their files spelled them.
 
 _ROW_GROUPS = 32
 """A reader of a few venues decodes whole row groups, so even a small file gets about this many."""
-_FEWEST_GROUP_ROWS, _MOST_GROUP_ROWS = 2048, 65536
+_FEWEST_GROUP_ROWS, _MOST_GROUP_ROWS = 8192, 65536
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ class Part:
         """False if an earlier release wrote it, or one that numbers people in another way."""
         return ids.person_column() in self.footer.schema.names
 
+    @property
+    def has_untimed(self) -> bool:
+        return any(statistics.null_count for statistics in self._statistics("time"))
+
     @cached_property
     def key_ranges(self) -> Ints:
         """The lowest and the highest key of each row group."""
@@ -67,10 +71,12 @@ class Part:
 
     def ranges(self, column: str) -> Ints:
         """The lowest and the highest value of a column of integers, for each row group."""
+        return np.array([(s.min, s.max) for s in self._statistics(column)], np.int64).reshape(-1, 2)
+
+    def _statistics(self, column: str) -> list[pq.Statistics]:
         position = self.footer.schema.names.index(column)
         groups = map(self.footer.row_group, range(self.footer.num_row_groups))
-        statistics = [group.column(position).statistics for group in groups]
-        return np.array([(s.min, s.max) for s in statistics], np.int64).reshape(-1, 2)
+        return [group.column(position).statistics for group in groups]
 
 
 def open_part(path: Path) -> Part:
@@ -108,9 +114,13 @@ def parts_for(files: list[Path]) -> list[tuple[Part, list[int]]]:
     return sorted(chosen, key=lambda choice: age[choice[0].imports[choice[1][0]]])
 
 
-def sort_order() -> str:
-    """SQL for the order of a part's rows, which is the order of `CheckIns`."""
-    return f"key, time, lat, lon, accuracy NULLS FIRST, {ids.person_column()}"
+def sort_order(*, has_untimed: bool) -> str:
+    """SQL for the order of a part's rows, which is nearly the order of `CheckIns`.
+
+    Few rows share a venue and a time, and a reader sorts those. Leaving them saves a third of the
+    time of writing.
+    """
+    return "key, time" + f", lat, lon, accuracy NULLS FIRST, {ids.person_column()}" * has_untimed
 
 
 def parquet_options(rows: int) -> str:

@@ -23,11 +23,13 @@ def tally(work: duck.Duck, rows: str) -> pd.DataFrame:
         f"(({axis} + {offset}) * {_STEPS_PER_DEGREE})::BIGINT"
         for axis, offset in (("lat", 90), ("lon", 180))
     )
-    picks = [f"arg_min(position, hash(xor(spot, {n}))) AS pick_{n}" for n in range(_PICKS)]
+    # Each pick prefers other leading bits of the hash. DuckDB is twice as fast if it has a sign.
+    spot = "(hash(lat, lon) >> 1)::BIGINT"
+    picks = [f"arg_min(position, xor(spot, {n << 60})) AS pick_{n}" for n in range(_PICKS)]
     found = work.sql(
         f"""SELECT venue_id, count(*) AS checkins,
             count(*) > 1 AND min(spot) = max(spot) AS at_one_point, {", ".join(picks)}
-        FROM (SELECT venue_id, hash(lat, lon) AS spot, {lat} << 32 | {lon} AS position FROM {rows})
+        FROM (SELECT venue_id, {spot} AS spot, {lat} << 32 | {lon} AS position FROM {rows})
         GROUP BY venue_id"""
     ).to_arrow_table()
     positions = np.column_stack([found[f"pick_{n}"] for n in range(_PICKS)])

@@ -22,16 +22,17 @@ def mark_shared_id(rows: Rows, is_kept: str) -> None:
     `is_kept` is SQL for the rows that will be stored.
     """
     user = ids.canonical("user_id")
-    is_sampled = f"hash(row) % {rows.last_row() // _SAMPLE_ROWS + 1} = 0"
-    busiest = (
+    is_sampled = f"hash(row) % {rows.last_row() // _SAMPLE_ROWS + 1}::UBIGINT = 0"
+    top_three = (
         rows.parsed.filter(f"{is_sampled} AND fault IS NULL AND {is_kept}")
         .select(f"{user} AS person")
         .aggregate("person, count(*) AS checkins", "person")
-        .filter("person IS NOT NULL")
         .order("checkins DESC")
-        .limit(2)
+        .limit(3)
         .fetchall()
     )
+    # As a condition in the query, this would work out the spelling of every row's id.
+    busiest = [(person, checkins) for person, checkins in top_three if person is not None]
     runner_up = busiest[1][1] if len(busiest) > 1 else 1
     if not busiest or busiest[0][1] < _TIMES_THE_NEXT * runner_up:
         return

@@ -134,7 +134,7 @@ def merge_files_again(db: sqlite3.Connection, files: Iterable[tuple[int, pd.Data
 def add_checkins(db: sqlite3.Connection, tally: pd.DataFrame, keys: pd.Series) -> None:
     """Add a tally to the venues' counts. The centre comes from the side with more check-ins."""
     tally = tally.assign(key=keys.reindex(tally.venue_id).to_numpy())
-    columns = (tally[name].tolist() for name in ("venue_id", "checkins", "key", "lat", "lon"))
+    columns = [tally[name].tolist() for name in ("venue_id", "checkins", "key", "lat", "lon")]
     db.executemany(
         """INSERT INTO venues (queue_order, venue_id, checkins, key, centre_lat, centre_lon)
         VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (venue_id) DO UPDATE SET
@@ -142,7 +142,7 @@ def add_checkins(db: sqlite3.Connection, tally: pd.DataFrame, keys: pd.Series) -
             centre_lon = iif(excluded.checkins > checkins, excluded.centre_lon, centre_lon),
             checkins = checkins + excluded.checkins,
             key = excluded.key""",
-        zip(map(queue_order, tally.venue_id), *columns, strict=True),
+        zip(map(queue_order, columns[0]), *columns, strict=True),
     )
 
 
