@@ -40,6 +40,7 @@ __all__ = [  # noqa: RUF022 - this is the order of the reference
 
 _MOST_ARROWS = 1000
 _SHORTEST_MOVE_M = 0.01
+_CELL_WIDTH_PX = 40  # room for "100%"; in the app, the page gives a chart its width
 _AUDIT_AS_MOVES = {
     "lat": "before_lat",
     "lon": "before_lon",
@@ -159,7 +160,8 @@ def grid_chart(
     stored = workspace.run(run)
     if category and not (stored.labels.category == category).any():
         raise WorkbenchError(f"No labelled venue of run {stored.id} has the category {category!r}.")
-    return charts.cells(analysis.cell_accuracy(stored, category))
+    chart = charts.cells(analysis.cell_accuracy(stored, category))
+    return chart.properties(width=alt.Step(_CELL_WIDTH_PX))
 
 
 def _as_moves(pins: pd.DataFrame) -> pd.DataFrame:
