@@ -21,7 +21,7 @@ from workbench.files.reading.wording import worded_as
 from workbench.pin_points import with_points
 from workbench.pins.holding import HoldRule
 from workbench.pins.location import LocationModel
-from workbench.review.exporting import export_shipped
+from workbench.review.exporting import unsorted_export
 from workbench.review.shipping import Shipping
 from workbench.runs import registry
 from workbench.runs.applying import apply_model
@@ -177,7 +177,7 @@ class PinModel:
             model = ModelInUse.of(store, settings.for_training())
             placed = apply_model(store, model, SHIPPED, None, no_progress)
             shipping = Shipping(store, model, placed, HoldRule.of(settings))
-            pins = pd.concat(export_shipped(store, shipping, None, Path(folder))).reset_index()
+            pins = pd.concat(unsorted_export(store, shipping)[0]).sort_index().reset_index()
         return with_points(pins) if geometry else pins
 
     def put_in_use(self, store: Store) -> None:
