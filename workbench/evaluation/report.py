@@ -207,7 +207,8 @@ class Report(BaseModel):
             findings.append(f"The shipped pins' mean confidence is {self.confidence:.1%}.")
         if self.ceiling is not None:
             findings.append(
-                f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell."
+                f"Ceiling: {self.ceiling:.1%} of the venues have an accurate grid cell. A DBSCAN "
+                "method can beat that only where it finds no cluster, and the before pin stays."
             )
         if self.held:
             findings.append(

@@ -90,8 +90,9 @@ def unmatched_labels_note(labelled: Batch) -> list[str]:
     unmatched = labelled.venues.index[has_no_evidence(labelled)]
     if unmatched.empty:
         return []
-    return [
-        f"{len(unmatched):,} of the {len(labelled):,} labels, such as {unmatched[0]!r}, have an id "
-        "with no check-in and no pin, and count as inaccurate. Do the labels use the same venue "
-        "ids as the other files?"
-    ]
+    note = (
+        f"There is no check-in and no pin for {len(unmatched):,} of the {len(labelled):,} labels, "
+        f"such as {unmatched[0]!r}. Such a venue counts as inaccurate."
+    )
+    are_many = len(unmatched) > len(labelled) / 100
+    return [note + " Do the labels use the same venue ids as the other files?" * are_many]
