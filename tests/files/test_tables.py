@@ -127,6 +127,11 @@ def test_a_file_in_many_batches_is_checked_to_its_last_row(workspace, write, mon
     assert not list(workspace.path.rglob("*.arrow"))
 
 
+def test_ids_that_all_end_in_point_zero_are_whole_numbers(workspace):
+    workspace.import_table("checkins", FRAME.assign(venue_id="7.0"))
+    assert len(workspace.checkins("7")) == 2
+
+
 def test_a_workbook_with_a_title_and_a_sheet_of_notes(workspace, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Exported on Monday"])

@@ -63,7 +63,7 @@ class Raw:
         """The cell without spaces around it, and NULL if that leaves nothing."""
         if field not in self.types:
             return "NULL::VARCHAR"
-        cell = f"{_column(field)}::VARCHAR"
+        cell = f"({_column(field)}::VARCHAR)"
         if self.types[field] != "VARCHAR" or field in self.filled:
             return cell
         if field in self.trimmed:
