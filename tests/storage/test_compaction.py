@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import astuple
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -171,6 +172,20 @@ def test_what_a_killed_import_compacted_is_not_read_and_is_cleared_away(compacte
 
     compacted.import_table("checkins", draw(5))
     assert list((compacted.path / "compacted").iterdir()) == [kept.path]
+
+
+def test_imports_of_format_1_are_compacted_with_new_ones(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored/format-1.zip", tmp_path)
+    workspace = Workspace(tmp_path)
+    stored = pd.read_parquet(CheckInFiles.of(workspace.store).files[0]).drop(columns="key")
+    monkeypatch.setattr(checkin_compaction, "_worth_merging", lambda parts: parts)
+
+    assert workspace.import_table("checkins", draw(5).drop(columns="time")).added == 392
+    outcome = workspace.import_table("checkins", stored[:30])
+    assert (outcome.added, outcome.known, len(parts(workspace))) == (0, 30, 1)
+    from_one_part = contents(workspace)
+    shutil.rmtree(tmp_path / "compacted")
+    np.testing.assert_equal(contents(workspace), from_one_part)
 
 
 def test_a_full_disk_during_compaction_does_not_fail_the_import(compacted, monkeypatch):

@@ -1,8 +1,8 @@
 """Copying many small imports of check-ins into one file, so that reading them stays fast.
 
 Files of about the same size are merged once there are several, so a year of daily imports is read
-from about a dozen files, and each row is copied about three times. The imports' own files stay as
-they are. Both functions here need the import lock.
+from about a dozen files, and each row is copied two or three times. The imports' own files stay
+as they are. Both functions here need the import lock.
 """
 
 import logging
