@@ -51,7 +51,8 @@ class Figures(BaseModel):
         from workbench.evaluation.intervals import share_interval
 
         hits = scored.rename(columns={"accurate": "accuracy"})[list(HEADINGS)[:-2]]
-        intervals = {name: share_interval(hits[name], groups.loc[hits.index]) for name in hits}
+        groups = groups.loc[hits.index].astype("category")  # which is quick to group by again
+        intervals = {name: share_interval(hits[name], groups) for name in hits}
         median_m, p90_m = (
             None if math.isnan(m) else m for m in scored.distance_m.quantile([0.5, 0.9])
         )

@@ -144,9 +144,8 @@ class _Trainer:
 
     def _fit(self, fit: _Fit) -> PinMethod:
         examples, venues = self.examples[fit.method], self._plan.venues_in(fit.training)
-        return fit_method(
-            self._classes[fit.method], examples[examples.index.isin(venues)], self._settings
-        )
+        is_wanted = venues.get_indexer(examples.index) >= 0  # `isin` loops over text in Python
+        return fit_method(self._classes[fit.method], examples[is_wanted], self._settings)
 
     def _propose(self, fold: str, fits: list[_Fit]) -> None:
         proposals = []

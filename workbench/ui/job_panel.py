@@ -29,7 +29,7 @@ def show_job(job: BackgroundJob) -> bool:
     return False
 
 
-@st.fragment(run_every=1)
+@st.fragment(run_every=0.25)
 def _follow(job: BackgroundJob) -> None:
     status = job.status()
     if status is None or not status.is_active:
