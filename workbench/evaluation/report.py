@@ -51,7 +51,7 @@ class Figures(BaseModel):
         from workbench.evaluation.intervals import share_interval
 
         hits = scored.rename(columns={"accurate": "accuracy"})[list(HEADINGS)[:-2]]
-        groups = groups.loc[hits.index].astype("category")  # which is quick to group by again
+        groups = groups.loc[hits.index].rank()  # numbers are quicker to group by than text
         intervals = {name: share_interval(hits[name], groups) for name in hits}
         median_m, p90_m = (
             None if math.isnan(m) else m for m in scored.distance_m.quantile([0.5, 0.9])

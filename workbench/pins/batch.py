@@ -63,6 +63,13 @@ class Batch:
         result: PerVenue = self._derived[compute]
         return result
 
+    def derive_rows(self, compute: Callable[["Batch"], PerVenue], rows: Ints) -> PerVenue:
+        """Some rows of `derive`. The others are computed too only if folds will share them."""
+        if self._part_of or compute in self._derived:
+            shared: PerVenue = self.derive(compute).take(rows, axis=0)
+            return shared
+        return compute(self.take(rows))
+
     def take(self, rows: Ints) -> "Batch":
         """Make a batch of the venues with these row numbers."""
         venues, checkins = self.venues.iloc[rows], self.checkins.take(rows)

@@ -46,14 +46,18 @@ def is_withheld(batch: Batch, pins: pd.DataFrame) -> Bools:
     withheld[rows] = rests_on_few_people(batch.checkins.take(rows), pins.iloc[rows])
     has_other_positions = batch.provider_pins.files or batch.basemap.address_files
     if has_other_positions and (rows := np.flatnonzero(withheld)).size:
-        from workbench.pins.evidence import gather_evidence
-        from workbench.pins.location.witnesses import public_positions
-
-        public = public_positions(gather_evidence(batch.take(rows)))
+        public = batch.derive_rows(_public_positions, rows)
         lat, lon = (pins[axis].to_numpy()[rows, None] for axis in ("lat", "lon"))
         apart_m = geo.distance_m(public[..., 0], public[..., 1], lat, lon)
         withheld[rows] = ~(apart_m <= _NEAR_PUBLIC_PIN_M).any(axis=1)
     return withheld
+
+
+def _public_positions(batch: Batch) -> Floats:
+    from workbench.pins.evidence import gather_evidence
+    from workbench.pins.location.witnesses import public_positions
+
+    return public_positions(gather_evidence(batch))
 
 
 def count_people(checkins: CheckIns, rows: Bools) -> Floats:

@@ -49,12 +49,14 @@ class Experience(BaseModel):
     def of(cls, venues: pd.DataFrame) -> Self:
         """`venues` has a column per trait, and `category`, `region_lat` and `region_lon`."""
         cells = venues[["region_lat", "region_lon"]]
-        values = venues.drop(columns=["category", *cells]).astype(float).dropna(axis=1, how="all")
-        categories = sorted(set(venues.category))
+        names = venues.columns.drop(["category", *cells])
+        values = venues[names].to_numpy(float)
+        ranges = zip(names, np.fmin.reduce(values), np.fmax.reduce(values), strict=True)
+        categories = sorted(venues.category.unique())
         return cls(
-            ranges={name: (column.min(), column.max()) for name, column in values.items()},
+            ranges={name: (low, high) for name, low, high in ranges if not np.isnan(low)},
             categories=categories if len(categories) <= _FEW_CATEGORIES else [],
-            regions=sorted(map(tuple, cells.drop_duplicates().to_numpy(int).tolist())),
+            regions=sorted(set(map(tuple, cells.to_numpy(int).tolist()))),
         )
 
     def differences(self, scenes: Scenes) -> np.ndarray:

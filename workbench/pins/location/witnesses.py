@@ -67,7 +67,7 @@ def _provider_pins(evidence: Evidence) -> tuple[list[str], Floats]:
     table, ids = evidence.provider_pins, evidence.venues.index
     if table is None:
         return [], np.empty((len(ids), 0, 2))
-    table = table[table.venue_id.isin(ids)]
+    table = table[ids.get_indexer(table.venue_id) >= 0]
     names, column = np.unique(table.provider.to_numpy(str), return_inverse=True)
     pins = np.full((len(ids), len(names), 2), np.nan)
     pins[ids.get_indexer(table.venue_id), column] = table[["lat", "lon"]].to_numpy(float)
