@@ -10,6 +10,8 @@ from workbench import PinMethod
 from workbench.demo.city import helsinki
 from workbench.demo.simulator import simulate_checkins
 from workbench.pins import methods
+from workbench.pins.few_people import is_withheld
+from workbench.runs.batches import load_truth
 
 
 def test_the_ranker_beats_the_published_method_and_does_little_harm(demo):
@@ -76,3 +78,11 @@ def test_the_ranker_ships_unless_a_users_own_method_is_really_better(labelled, m
     far_east = town.labels()
     town.add(labelled, "labels", far_east.set_geometry(far_east.translate(0.018)))
     assert labelled.train(folds=4).default_method == "far-east"
+
+
+def test_the_same_pins_are_withheld_whether_or_not_folds_share_the_public_positions(demo):
+    batch = load_truth(demo.store, demo.settings.for_training()).batch
+    pins, rows = batch.pins(*batch.checkins.centroid()), np.arange(0, len(batch), 2)
+    alone = is_withheld(batch, pins)[rows]
+    assert alone.any()
+    assert (is_withheld(batch.take(rows), pins.iloc[rows]) == alone).all()

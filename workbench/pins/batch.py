@@ -63,13 +63,6 @@ class Batch:
         result: PerVenue = self._derived[compute]
         return result
 
-    def derive_rows(self, compute: Callable[["Batch"], PerVenue], rows: Ints) -> PerVenue:
-        """Some rows of `derive`. The others are computed too only if folds will share them."""
-        if self._part_of or compute in self._derived:
-            shared: PerVenue = self.derive(compute).take(rows, axis=0)
-            return shared
-        return compute(self.take(rows))
-
     def take(self, rows: Ints) -> "Batch":
         """Make a batch of the venues with these row numbers."""
         venues, checkins = self.venues.iloc[rows], self.checkins.take(rows)
@@ -144,6 +137,12 @@ class GroundTruth:
                 "accurate": self.cells.accurate.ravel(),
             }
         )
+
+
+def derive_rows(batch: Batch, compute: Callable[[Batch], np.ndarray], rows: Ints) -> np.ndarray:
+    """Some rows of `batch.derive`. The others are computed too only if folds will share them."""
+    is_shared = batch._part_of or compute in batch._derived
+    return batch.derive(compute)[rows] if is_shared else compute(batch.take(rows))
 
 
 def grid(settings: TrainSettings) -> pd.DataFrame:

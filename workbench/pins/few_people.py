@@ -10,7 +10,7 @@ import pandas as pd
 from workbench import geo
 from workbench.arrays import Bools, Floats
 from workbench.checkins import CheckIns
-from workbench.pins.batch import Batch
+from workbench.pins.batch import Batch, derive_rows
 
 MIN_USERS = 3
 FEW_USERS = f"fewer than {MIN_USERS} users"
@@ -46,7 +46,7 @@ def is_withheld(batch: Batch, pins: pd.DataFrame) -> Bools:
     withheld[rows] = rests_on_few_people(batch.checkins.take(rows), pins.iloc[rows])
     has_other_positions = batch.provider_pins.files or batch.basemap.address_files
     if has_other_positions and (rows := np.flatnonzero(withheld)).size:
-        public = batch.derive_rows(_public_positions, rows)
+        public = derive_rows(batch, _public_positions, rows)
         lat, lon = (pins[axis].to_numpy()[rows, None] for axis in ("lat", "lon"))
         apart_m = geo.distance_m(public[..., 0], public[..., 1], lat, lon)
         withheld[rows] = ~(apart_m <= _NEAR_PUBLIC_PIN_M).any(axis=1)
