@@ -126,7 +126,7 @@ def measure(workspace: Workspace, labels_file: Path, *, verbose: bool) -> dict[s
         "Worse": f"{100 * shipped.worse:.1f}",
         "Median m": f"{shipped.median_m:.1f}",
         "Confidence": f"{100 * report.confidence:.1f}",
-        "Less median": _points(report.against_median),
+        "Less median": _points(report.against_median) if report.against_median else "",
         "No labels": _with_interval(no_labels),
         "With held": f"{100 * score(labels, before, accepted, 50).accurate.mean():.1f}",
         "Its worse": f"{100 * no_labels.worse:.1f}",
