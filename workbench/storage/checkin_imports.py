@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from workbench import geo
@@ -61,33 +62,33 @@ class VenueKeys:
     """The keys of the stored venues, and of those that are getting their first check-ins."""
 
     def __init__(self, store: Store) -> None:
-        self._venues = venues.keys_and_pins(store)
-        self._venues.index = self._venues.index.astype(object)  # which is faster to look up
-        self._last_serial = np.max(self._venues.key.to_numpy() % (1 << _SERIAL_BITS), initial=0)
+        stored = venues.keys_and_pins(store)
+        self.stored_ids = stored.index
+        self._ids = _as_arrow(stored.index)
+        self._keys = stored.key.to_numpy(np.int64, copy=True)
+        self._pins = stored[["lat", "lon"]].astype(float).reset_index(drop=True)
+        self._last_serial = np.max(self._keys % (1 << _SERIAL_BITS), initial=0)
 
-    @property
     def by_venue(self) -> pd.Series:
-        return self._venues.key
+        return pd.Series(self._keys, self._ids.to_pandas())
 
     def look_up(self, counts: pd.DataFrame) -> pd.DataFrame:
         """The `key` and the imported `lat` and `lon` of each venue in a tally, in its order.
 
         A venue without a key gets one here.
         """
-        venue_ids = pd.Index(counts.venue_id, object)
-        rows = self._venues.index.get_indexer(venue_ids)
+        venue_ids = _as_arrow(counts.venue_id)
+        rows = np.array(pc.index_in(venue_ids, self._ids).fill_null(-1))
         if (is_unknown := rows < 0).any():
-            rows[is_unknown] = len(self._venues) + np.arange(is_unknown.sum())
-            unknown = venue_ids[is_unknown]
-            added = pd.DataFrame({"key": 0, "lat": np.nan, "lon": np.nan}, unknown)
-            self._venues = pd.concat([self._venues.astype(added.dtypes), added])
-        keys = self._venues.key.to_numpy(np.int64, copy=True)
-        if (is_new := keys[rows] == 0).any():
+            rows[is_unknown] = len(self._ids) + np.arange(is_unknown.sum())
+            self._ids = pa.concat_arrays([self._ids, venue_ids.filter(is_unknown)])
+            self._keys = np.pad(self._keys, (0, is_unknown.sum()))
+        if (is_new := self._keys[rows] == 0).any():
             new = counts[is_new].assign(row=rows[is_new]).sort_values("venue_id")
             serials = self._last_serial + 1 + np.arange(len(new))
-            keys[new.row] = geo.z_order(new.lat, new.lon) << _SERIAL_BITS | serials
-            self._venues["key"], self._last_serial = keys, serials[-1]
-        return self._venues.iloc[rows]
+            self._keys[new.row] = geo.z_order(new.lat, new.lon) << _SERIAL_BITS | serials
+            self._last_serial = serials[-1]
+        return self._pins.reindex(rows).assign(key=self._keys[rows])
 
 
 class CheckInWriter:
@@ -102,7 +103,7 @@ class CheckInWriter:
 
     def stage(self, rows: Rows, folder: Path) -> Staged:
         """Check a file's parsed rows, and write them into the folder of its import."""
-        reject_guesses(self._store, rows, self._keys.by_venue.index)
+        reject_guesses(self._store, rows, self._keys.stored_ids)
         is_kept = self._leave_out_forgotten_users(rows) if self._forgotten else "true"
         if "user_id" in rows.columns:
             mark_shared_id(rows, is_kept)
@@ -142,7 +143,7 @@ class CheckInWriter:
         checkin_compaction.compact(work, self._store.root, files)
 
         def count_in_venues(db: sqlite3.Connection, import_id: int) -> None:
-            venues.add_checkins(db, counts, self._keys.by_venue)
+            venues.add_checkins(db, counts, self._keys.by_venue())
 
         return {
             folder: Staged(
@@ -192,7 +193,7 @@ def take_back(store: Store, import_id: int) -> None:
         with store.write() as db:
             imports.mark_taken_back(db, import_id)
             imports.replace_folders(db, rewritten)
-            venues.replace_checkins(db, None, remaining, keys.by_venue)
+            venues.replace_checkins(db, None, remaining, keys.by_venue())
         compact_again(store, work)
 
 
@@ -214,6 +215,10 @@ def finish_copy(stored: Path, folder: Path) -> None:
     if (stored / REJECTED_FILE).exists():
         shutil.copyfile(stored / REJECTED_FILE, folder / REJECTED_FILE)
     flush(folder)
+
+
+def _as_arrow(venue_ids: pd.Series | pd.Index) -> pa.Array:
+    return pa.table({"id": venue_ids.astype("str")})["id"].cast(pa.large_string()).combine_chunks()
 
 
 def _write(

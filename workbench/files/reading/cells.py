@@ -47,17 +47,19 @@ class Raw:
 
     def is_data(self, columns: dict[str, str]) -> str:
         """Whether a row is neither blank nor the header again, as in files that were joined."""
-        # Written with OR, each half is settled by the first cell of nearly every row.
-        filled = [f"NOT {self.is_blank(f)}" for f in self.types if not f.startswith("point_")]
-        unlike_header = [
-            f"{self.text(field)} IS DISTINCT FROM {text(column)}"
+        is_empty = " AND ".join(self.is_blank(f) for f in self.types if not f.startswith("point_"))
+        repeats = [
+            f"{self.text(field)} = {text(column)}"
             if self.types.get(field) == "VARCHAR"
-            else "true"
+            else "false"
             for field, column in columns.items()
             if field != "geometry"
         ]
-        has_content = " OR ".join([*filled, "broken IS NOT NULL"])
-        return f"({has_content}) AND ({' OR '.join(unlike_header) or 'true'})"
+        is_header = " AND ".join(repeats) or "false"
+        # One cell of text settles nearly every row.
+        differs = next((f"NOT {repeat}" for repeat in repeats if repeat != "false"), "false")
+        return f"""CASE WHEN {differs} THEN true
+            ELSE NOT ({is_empty} AND broken IS NULL) AND NOT coalesce({is_header}, false) END"""
 
     def text(self, field: str) -> str:
         """The cell without spaces around it, and NULL if that leaves nothing."""
@@ -109,7 +111,7 @@ class Raw:
 
     def uses_decimal_commas(self, field: str) -> bool:
         """Whether more of the column's cells have a comma than a point."""
-        if self.types.get(field) != "VARCHAR":
+        if self.types.get(field) != "VARCHAR" or self.has_no_row(f"contains({field}, ',')"):
             return False
         commas, points = self.aggregate(
             ", ".join(f"count_if(contains({field}, '{s}'))" for s in ",.")
