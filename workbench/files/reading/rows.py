@@ -98,7 +98,12 @@ class Rows:
         names = [n for n in self.raw.types if n != "geometry" and not n.startswith("extra_")]
         cells = "".join(f'raw."{name}"::VARCHAR AS "{name}", ' for name in names)
         select = f"row, fault AS reason, {cells} broken AS line"
-        return self.with_cells(select, "fault IS NOT NULL", limit).df()
+        # DuckDB cannot tell how many cells were put aside, and would build its join on them.
+        self.duck.execute("SET disabled_optimizers = 'join_order, build_side_probe_side'")
+        try:
+            return self.with_cells(select, "fault IS NOT NULL", limit).df()
+        finally:
+            self.duck.execute("RESET disabled_optimizers")
 
     def write_rejected(self, path: Path) -> dict[str, int]:
         """Write the rows with a fault, if there are any, and count them by reason."""
