@@ -81,11 +81,16 @@ def test_train_keeps_its_progress_bar_and_moves_a_model(unlabelled, serve, visit
     town.add(unlabelled, "labels", town.labels(town.IDS[:1]))
     page.reload()
     train = page.get_by_role("button", name="Train", exact=True)
-    train.click()
-    person.sees("Cancel")
-    train.click()
-    person.sees("no second one was started")
-    expect(page.get_by_role("progressbar")).to_be_visible()
-    page.get_by_role("button", name="Cancel").click()
+    with unlabelled.store.exclusive("venue-stats"):  # or the run would be over too soon to cancel
+        train.click()
+        person.sees("Cancel")
+        train.click()
+        person.sees("no second one was started")
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        page.get_by_role("button", name="Cancel").click()
+        for _ in range(600):
+            if (unlabelled.path / "scratch/train-job.cancel").exists():
+                break
+            page.wait_for_timeout(100)
     person.sees("Cancelled.")
     assert unlabelled.runs().empty

@@ -179,9 +179,10 @@ def test_a_key_on_a_pin_of_a_replaced_model_is_refused(served, visit, tmp_path):
 @pytest.mark.slow
 def test_training_survives_a_reload_and_every_section_of_results_opens(trained, serve, visit):
     person = visit(serve(trained), "train")
-    person.page.get_by_role("button", name="Train", exact=True).click()
-    person.sees("Cancel")
-    person.page.reload()
+    with trained.store.exclusive("store-run"):  # or the run could be over before the reload
+        person.page.get_by_role("button", name="Train", exact=True).click()
+        person.sees("Cancel")
+        person.page.reload()
     person.sees("Run 2")
 
     person.menu("Results")
