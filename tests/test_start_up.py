@@ -18,9 +18,3 @@ def loaded_by(workspace, line):
 @pytest.mark.parametrize("line", ["status", "runs", "report"])
 def test_looking_at_a_workspace_loads_no_heavy_library(trained, line):
     assert loaded_by(trained, line) == set()
-
-
-@pytest.mark.slow
-def test_neither_training_nor_a_forests_pins_load_scikit_learn(trained, tmp_path):
-    assert "sklearn" not in loaded_by(trained, "train --folds 2")
-    assert "sklearn" not in loaded_by(trained, f"apply --method forest --output {tmp_path}/p.csv")

@@ -87,5 +87,4 @@ def test_every_dependency_is_used_and_declared():
     declared = {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
     modules = {name[0] for _, name in imports()} - sys.stdlib_module_names - {"workbench"}
     providers = packages_distributions()
-    modules.add("sklearn")  # users' methods hold its estimators, and a run records its version
     assert {providers[module][0].lower().replace("_", "-") for module in modules} == declared

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench import geo
-from workbench.arrays import Floats, Ints
+from workbench.arrays import Floats
 from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch
 from workbench.pins.choices import Gate
@@ -52,6 +52,8 @@ def _nearness_of_before(batch: Batch) -> Floats:
 
 def fit_gate(evidence: pd.DataFrame, scored: pd.DataFrame) -> Gate:
     """Fit on the evidence for some moves, and on how they were `scored`."""
+    from sklearn.linear_model import LogisticRegression
+
     was_accurate = scored.accurate ^ (scored.fixed | scored.broken)
     change = scored.better.astype(int) - scored.worse.astype(int)
     turned_out = pd.MultiIndex.from_arrays([was_accurate, scored.accurate, change])
@@ -60,39 +62,14 @@ def fit_gate(evidence: pd.DataFrame, scored: pd.DataFrame) -> Gate:
     mean, spread = evidence.mean().fillna(0), evidence.std().where(lambda s: s > 1e-6, np.inf)
     # A fraction of an imagined case of every outcome: none is impossible for being unseen.
     imagined = len(_OUTCOMES)
-    slopes, intercepts = logistic_regression(
+    model = LogisticRegression(max_iter=1000).fit(
         np.vstack([(evidence - mean) / spread, np.zeros((imagined, evidence.shape[1]))]),
         np.append(outcome, np.arange(imagined)),
         np.append(np.ones(len(outcome)), np.full(imagined, 0.25)),
     )
-    weights = slopes / spread.to_numpy()
-    intercepts = intercepts - weights @ mean.to_numpy()
+    weights = model.coef_ / spread.to_numpy()
+    intercepts = model.intercept_ - weights @ mean.to_numpy()
     return Gate(features=list(evidence), weights=weights.tolist(), intercepts=intercepts.tolist())
-
-
-def logistic_regression(inputs: Floats, outcome: Ints, weight: Floats) -> tuple[Floats, Floats]:
-    """Each outcome's slopes and intercept, as scikit-learn's `LogisticRegression` would fit them.
-
-    Loading that library would add a second to every run.
-    """
-    from scipy.optimize import minimize
-
-    inputs = np.vstack([inputs.T, np.ones(len(inputs))])
-    happened = outcome == np.arange(outcome.max() + 1)[:, None]
-    shape, is_slope = (len(happened), len(inputs)), np.arange(len(inputs)) < len(inputs) - 1
-
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        logits, slopes = flat.reshape(shape) @ inputs, flat.reshape(shape) * is_slope
-        logits -= logits.max(axis=0)
-        odds = np.exp(logits)
-        total = odds.sum(axis=0)
-        value = weight @ (np.log(total) - (logits * happened).sum(axis=0)) + np.sum(slopes**2) / 2
-        gradient = (weight * (odds / total - happened)) @ inputs.T + slopes
-        return value / weight.sum(), gradient.ravel() / weight.sum()
-
-    start, options = np.zeros(shape).ravel(), {"gtol": 1e-4, "ftol": 1e-14}
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x.reshape(shape)
-    return best[:, :-1], best[:, -1]
 
 
 def assess(gate: Gate, evidence: pd.DataFrame) -> pd.DataFrame:

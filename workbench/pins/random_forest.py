@@ -1,14 +1,20 @@
-"""A random forest on a table of numbers and categories."""
+"""A random forest of scikit-learn's regression trees, on a table of numbers and categories.
+
+The trees are bagged here because `RandomForestRegressor` spends as long on setting up each of these
+small trees as on growing it, and holds the GIL meanwhile. A run grows a thousand of them.
+"""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from workbench.arrays import Floats
-from workbench.pins.regression_trees import Trees, bin_edges, grow_trees, mean_outputs, to_bins
 from workbench.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeRegressor
 
 _DRAWS_PER_TREE = (500, 1500)
 """A tree draws a third as many venues as there are, within these bounds and never more than all."""
@@ -48,15 +54,13 @@ class Encoder:
         columns = [np.nan_to_num(features[self.numbers].to_numpy(float), nan=_MISSING)]
         for name, common in self.categories.items():
             columns.append(np.eye(len(common) + 1)[common.get_indexer(features[name])])
-        return np.hstack(columns)
+        return np.ascontiguousarray(np.hstack(columns), np.float32)
 
 
 @dataclass(frozen=True)
 class RandomForest:
     encoder: Encoder
-    edges: list[Floats]
-    """Where each encoded column is cut into bins."""
-    trees: Trees
+    trees: list["DecisionTreeRegressor"]
     mean: Floats
     axes: Floats
     """The trees' outputs times these, plus the `mean`, are the targets."""
@@ -64,27 +68,38 @@ class RandomForest:
     @classmethod
     def fit(cls, features: pd.DataFrame, targets: Floats, settings: TrainSettings) -> Self:
         """`targets` has a row per venue. The same rows and seed give the same forest."""
+        import sklearn
+        from sklearn.tree import DecisionTreeRegressor
+
         encoder, mean = Encoder.fit(features), targets.mean(axis=0)
         inputs, axes = encoder.encode(features), _principal_axes(targets - mean)
-        edges, count = [bin_edges(column) for column in inputs.T], len(inputs)
         # Rounded, so that last bits which differ between machines seldom tip a split.
         outputs = ((targets - mean) @ axes.T).round(6)
-        draws = min(count, int(np.clip(count // 3, *_DRAWS_PER_TREE)))
-        random = np.random.default_rng(settings.seed)
-        drawn = random.integers(count, size=(settings.trees, draws))
-        trees = grow_trees(to_bins(inputs, edges), outputs, drawn, settings.min_leaf, random)
-        return cls(encoder, edges, trees, mean, axes)
+        draws = min(len(inputs), int(np.clip(len(inputs) // 3, *_DRAWS_PER_TREE)))
+        random, trees = np.random.RandomState(settings.seed), []
+        with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+            for _ in range(settings.trees):
+                times_drawn = np.bincount(random.randint(len(inputs), size=draws))
+                rows = np.flatnonzero(times_drawn)
+                tree = DecisionTreeRegressor(
+                    min_samples_leaf=settings.min_leaf, max_features=1 / 3, random_state=random
+                )
+                trees.append(
+                    tree.fit(inputs[rows], outputs[rows], times_drawn[rows], check_input=False)
+                )
+        return cls(encoder, trees, mean, axes)
 
     def predict(self, features: pd.DataFrame) -> Floats:
         """A row of targets per venue, which does not depend on the other venues."""
-        outputs = mean_outputs(self.trees, to_bins(self.encoder.encode(features), self.edges))
+        inputs = self.encoder.encode(features)
+        by_tree = (tree.tree_.value[tree.tree_.apply(inputs), :, 0] for tree in self.trees)
+        outputs = sum(by_tree) / len(self.trees)
         targets: Floats = self.mean + np.einsum("vo,ot->vt", outputs, self.axes)
         return targets
 
     def importances(self) -> dict[str, float]:
         """The share of the trees' gain that each feature brings, with all of its categories."""
-        splits = self.trees.column >= 0
-        gains = np.bincount(self.trees.column[splits], self.trees.gain[splits], len(self.edges))
+        gains = sum(tree.feature_importances_ for tree in self.trees)
         by_feature = pd.Series(gains, self.encoder.feature_of_column).groupby(level=0).sum()
         return dict(by_feature / (by_feature.sum() or 1))
 
