@@ -11,10 +11,14 @@ parser.add_argument("size", choices=["quick", "full"], nargs="?", default="quick
 size = parser.parse_args().size
 
 with TemporaryDirectory() as folder:
-    largest = ["--workspace", Path(folder, "whole", "workspace")]
-    lines = [["sweep"], ["accuracy"], ["labeling"], ["scale", size, "--folder", folder]]
-    # Labeling imports its own venues, which outdates the pins that the pages need.
-    lines += [["pages"], ["pages", *largest], ["labeling", "--no-peer", *largest]]
+    tenth, whole = (["--workspace", Path(folder, name, "workspace")] for name in ("tenth", "whole"))
+    lines = [["importing", size], ["applying", size], ["retraining", size]]
+    lines += [["scale", size, "--folder", folder], ["pages"], ["pages", *whole]]
+    lines += [["commands"], ["commands", *whole]]
+    lines += [["commands", "--cluster", *tenth], ["commands", "--cluster", *whole]]
+    # Labeling imports its own venues, which outdates the pins that the others need.
+    lines += [["labeling"], ["labeling", "--no-peer", *whole]]
+    lines += [["sweep"], ["accuracy"], ["ranking_calibration"]]
     lines += [["queue_order"], ["flags"]] if size == "full" else []
     for name, *arguments in lines:
         print(f"\n== {name}", flush=True)

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks import simulated
-from benchmarks.processes import WORKBENCH, apart, run
+from benchmarks.processes import apart, print_ratio, run, workbench
 from workbench import Workspace
 from workbench.files.duck import text
 from workbench.workers import cores
@@ -56,7 +56,7 @@ def many_files(files: Path, base: Path) -> None:
         steps = _import_train_and_apply(base, checkins)
         print(f"  {name}:", ", ".join(f"{step} {s:.1f} s" for step, s in steps.items()))
         totals_s.append(sum(steps.values()))
-    _print_row(f"Import, train and apply: {len(dealt)} files, one", *totals_s[::-1], target=1.3)
+    print_ratio(f"Import, train and apply: {len(dealt)} files, one", *totals_s[::-1], target=1.3)
 
 
 def daily_imports(files: Path, base: Path) -> None:
@@ -69,7 +69,7 @@ def daily_imports(files: Path, base: Path) -> None:
         f"the slowest {max(each_s):.2f} s on day {np.argmax(each_s) + 1}"
     )
     last_s = _least_import_s(year, last)
-    _print_row(f"Daily import: day {len(between) + 2}, day 1", last_s, first_s, target=1.5)
+    print_ratio(f"Daily import: day {len(between) + 2}, day 1", last_s, first_s, target=1.5)
 
 
 def against_duckdb(files: Path, base: Path) -> None:
@@ -78,7 +78,7 @@ def against_duckdb(files: Path, base: Path) -> None:
         alone = run(
             sys.executable, "-c", _DUCKDB_ALONE, file, base.parent / "sorted.parquet", cores()
         )
-        _print_row(f"{name}: import checkins, DuckDB", ours_s, alone.cpu_s, target=2)
+        print_ratio(f"{name}: import checkins, DuckDB", ours_s, alone.cpu_s, target=2)
 
 
 def _import_train_and_apply(base: Path, checkins: list[Path]) -> dict[str, float]:
@@ -104,18 +104,12 @@ def _least_import_s(workspace: Path, file: Path) -> float:
 
 
 def _cpu_s(workspace: Path, *arguments: object) -> float:
-    return run(*WORKBENCH, "--workspace", workspace, *arguments).cpu_s
+    return workbench(workspace, *arguments).cpu_s
 
 
 def _copy(workspace: Path, name: str = "copy") -> Path:
     shutil.rmtree(workspace.with_name(name), ignore_errors=True)
     return shutil.copytree(workspace, workspace.with_name(name))
-
-
-def _print_row(name: str, ours_s: float, other_s: float, target: float) -> None:
-    ratio = ours_s / other_s
-    verdict = f"{ratio:4.2f}x, target {target}x{', missed' * (ratio > target)}"
-    print(f"{name:42}{ours_s:6.1f} s against {other_s:5.1f} s: {verdict}", flush=True)
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import simulated
-from benchmarks.processes import WORKBENCH, Usage, apart, run
+from benchmarks.processes import Usage, apart, print_ratio, run, workbench
 from tests.browser.driver import Server, Visitor, chromium
 from workbench import Workspace
 from workbench.demo.city import helsinki
@@ -68,7 +68,7 @@ def beside_release(folder: Path, release: Path, venues: int, times: int) -> None
 
     def command(version: str, *arguments: object) -> Usage:
         with chdir(code[version]):  # `python -m` looks here first
-            return run(*WORKBENCH, "--workspace", folder / version, *arguments)
+            return workbench(folder / version, *arguments)
 
     files = folder / "files"
     apart(simulated.write_files, files, venues, _LABELS)
@@ -86,10 +86,7 @@ def beside_release(folder: Path, release: Path, venues: int, times: int) -> None
             print(f"{version:24}{costs[version][-1]}", flush=True)
     for name, measure in (("on the clock", "wall_s"), ("in CPU time", "cpu_s")):
         then_s, now_s = (median(getattr(cost, measure) for cost in costs[v]) for v in code)
-        print(
-            f"Median {name}: {now_s:.1f} s against {then_s:.1f} s, or {now_s / then_s:.2f} of it "
-            f"(target: at most {_TARGET_SHARE:.2f})"
-        )
+        print_ratio(f"Retraining {name}, release 0.1.0", now_s, then_s, _TARGET_SHARE)
 
 
 def in_the_app(folder: Path, times: int) -> None:
