@@ -135,7 +135,7 @@ def _kept_pins(live: pd.DataFrame, latest: pd.DataFrame) -> pd.DataFrame:
 def _labels_that_bind(inputs: Inputs, kept: pd.DataFrame, latest: pd.DataFrame) -> pd.DataFrame:
     """The labels, less those that show the old site of a venue that is known to have left it."""
     labels, model, radius_m = inputs.labels, inputs.model, inputs.radius_m
-    is_at_new_site = model.relocated & (pin_distance_m(kept, model) <= radius_m)
+    is_at_new_site = _has_relocated_to(kept, model, radius_m)
     is_accepted_since = (latest.decision == "accepted") & (
         latest.last_revision >= labels.revision.reindex(latest.index)
     )
@@ -144,13 +144,18 @@ def _labels_that_bind(inputs: Inputs, kept: pd.DataFrame, latest: pd.DataFrame) 
     return labels[~is_outdated[labels.index]]
 
 
+def _has_relocated_to(pins: pd.DataFrame, model: pd.DataFrame, radius_m: float) -> pd.Series:
+    """Whether each venue has relocated, and its pin is at the new site already."""
+    return pin_distance_m(pins, model[["lat", "lon"]].where(model.relocated)) <= radius_m
+
+
 def _proposals(inputs: Inputs, labels: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
     """What a reviewer is asked about: the model's pin, or the label's where both pins are wrong."""
     model, radius_m = inputs.model, inputs.radius_m
     proposal = model[[*PIN, "confidence", "reason"]].copy()
     proposal[PIN] = _where(model.lat.isna(), kept, model[PIN])
     is_wrong, was_wrong = (_inaccurate(labels, pins, radius_m) for pins in (proposal, kept))
-    is_relocation = model.relocated & model.lat.notna() & ~(pin_distance_m(kept, model) <= radius_m)
+    is_relocation = model.relocated & model.lat.notna() & ~_has_relocated_to(kept, model, radius_m)
     needs_label = is_wrong & was_wrong & ~is_relocation
     proposal = _where(needs_label, _inside_labels(labels, needs_label), proposal)
 
@@ -256,7 +261,8 @@ def _confidence_of_kept(
 ) -> pd.Series:
     """The model has rated only its own pin and the imported one, and neither after a relocation."""
     of_imported = model.before_confidence.where((kept.origin == "imported") & ~model.relocated)
-    confidence = of_imported.mask(pin_distance_m(kept, model) < NOTICEABLE_M, model.confidence)
+    is_at_model = pin_distance_m(kept, model, exact_up_to_m=NOTICEABLE_M) < NOTICEABLE_M
+    confidence = of_imported.mask(is_at_model, model.confidence)
     return confidence.mask((kept.origin == "label") & proposal.verdict.notna(), 1.0)
 
 

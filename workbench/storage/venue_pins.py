@@ -30,6 +30,7 @@ Origin = Literal["imported", "centroid", "model", "label", "reviewer", "own outp
 PIN = ["lat", "lon", "origin"]
 SAME_PIN_M = 1
 """Files round coordinates, so pins that are this close count as one."""
+_LEAST_M_PER_DEGREE_NORTH = 110_000
 
 EXPORT_COLUMNS = {
     **dict.fromkeys(["lat", "lon", "before_lat", "before_lon", "moved_m"], "float64"),
@@ -100,21 +101,26 @@ def history(store: Store, venue_id: str) -> pd.DataFrame:
     return table[is_news].reset_index(drop=True)
 
 
-def pin_distance_m(one: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
-    """The distance between two tables' pins, row by row. It is NaN where either has none."""
+def pin_distance_m(
+    one: pd.DataFrame, other: pd.DataFrame, *, exact_up_to_m: float = np.inf
+) -> pd.Series:
+    """The distance between two tables' pins, row by row. It is NaN where either has none.
+
+    A geodesic is slow, so a distance over `exact_up_to_m` may come out as any number over that.
+    """
     lat, lon, other_lat, other_lon = (
         table[axis].to_numpy(float) for table in (one, other) for axis in ("lat", "lon")
     )
-    distance_m = np.abs(lat - other_lat) + np.abs(lon - other_lon)
-    apart = distance_m > 0  # most pins are missing or equal, and need no geodesic
-    distance_m[apart] = geo.distance_m(lat[apart], lon[apart], other_lat[apart], other_lon[apart])
+    distance_m = np.abs(lat - other_lat) * _LEAST_M_PER_DEGREE_NORTH + 0 * (lon - other_lon)
+    rows = (distance_m <= exact_up_to_m) & ((lat != other_lat) | (lon != other_lon))
+    distance_m[rows] = geo.distance_m(lat[rows], lon[rows], other_lat[rows], other_lon[rows])
     return pd.Series(distance_m, one.index)
 
 
 def is_same_pin(one: pd.DataFrame, other: pd.DataFrame, within_m: float = SAME_PIN_M) -> pd.Series:
     """Whether two tables' pins agree, row by row. Two missing pins agree."""
     are_missing = one.lat.isna().to_numpy() & other.lat.isna().to_numpy()
-    return (pin_distance_m(one, other) <= within_m) | are_missing
+    return (pin_distance_m(one, other, exact_up_to_m=within_m) <= within_m) | are_missing
 
 
 def is_changed(pins: pd.DataFrame) -> pd.Series:
