@@ -41,6 +41,13 @@ def reference() -> str:
 
 def members(cls: type) -> Iterator[Member]:
     """A class's public attributes and methods, in the order of its source."""
+    for base in reversed(cls.__mro__):
+        if base.__module__.startswith(f"{cls.__module__}."):  # a class that is split into modules
+            yield from _own_members(base)
+    yield from _own_members(cls)
+
+
+def _own_members(cls: type) -> Iterator[Member]:
     for node, following in pairwise([*_definition(cls).body, None]):
         if isinstance(node, ast.AnnAssign):
             is_documented = isinstance(following, ast.Expr)

@@ -22,7 +22,8 @@ from workbench.ui import charts
 from workbench.ui.map import move_arrows, scene
 from workbench.ui.map.case_scene import case_scene
 from workbench.ui.map.standalone import Map, standalone_map
-from workbench.workspace import RunId, Workspace
+from workbench.workspace import Workspace
+from workbench.workspace.folder import RunId
 
 __all__ = [  # noqa: RUF022 - this is the order of the reference
     "venue_map",
