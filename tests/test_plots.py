@@ -40,3 +40,5 @@ def test_every_chart_has_data(trained):
         assert all(chart.to_dict(validate=False)["datasets"].values())
     with pytest.raises(WorkbenchError, match="Use one of: forest"):
         plots.importance_chart(trained, method="median")
+    with pytest.raises(WorkbenchError, match="needs the workspace"):
+        plots.calibration_chart(trained.report())

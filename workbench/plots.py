@@ -116,12 +116,12 @@ def slices_chart(
     workspace: Workspace, by: str, *, method: str = SHIPPED, run: RunId = None
 ) -> alt.LayerChart:
     """Chart the accuracies of `Workspace.slices`, with their intervals."""
-    return charts.accuracies(workspace.slices(by, method=method, run=run), "slice")
+    return charts.accuracies(_checked(workspace).slices(by, method=method, run=run), "slice")
 
 
 def distance_chart(workspace: Workspace, run: RunId = None) -> alt.Chart:
     """Chart the share of the before pins and of the shipped pins within each distance."""
-    stored = workspace.run(run)
+    stored = _checked(workspace).run(run)
     both = {"Before": stored.held_out("before"), "Shipped": stored.held_out(SHIPPED)}
     shares = (slicing.within_distance(pins).assign(pins=name) for name, pins in both.items())
     return charts.distances(pd.concat(shares))
@@ -129,26 +129,26 @@ def distance_chart(workspace: Workspace, run: RunId = None) -> alt.Chart:
 
 def calibration_chart(workspace: Workspace, run: RunId = None) -> alt.LayerChart:
     """Chart the held-out pins' accuracy against their confidence."""
-    rated = workspace.run(run).held_out(SHIPPED).dropna(subset="confidence")
+    rated = _checked(workspace).run(run).held_out(SHIPPED).dropna(subset="confidence")
     return charts.calibration(slicing.calibration(rated))
 
 
 def trade_off_chart(workspace: Workspace, run: RunId = None) -> alt.LayerChart:
     """Chart how many validation pins each threshold makes better and worse. The run's is ringed."""
-    record = workspace.run(run).record
+    record = _checked(workspace).run(run).record
     return charts.trade_off(pd.DataFrame(record.trade_off), record.choices.threshold)
 
 
 def learning_curve_chart(workspace: Workspace, run: RunId = None) -> alt.LayerChart:
     """Chart accuracy against the number of training labels. The first call trains again."""
-    return charts.learning_curve(learning_curve(workspace.run(run)).table())
+    return charts.learning_curve(learning_curve(_checked(workspace).run(run)).table())
 
 
 def importance_chart(
     workspace: Workspace, run: RunId = None, *, method: str = Ranker.name
 ) -> alt.Chart:
     """Chart the features, or the kinds of evidence, that a method relies on most."""
-    shares = analysis.importances(workspace.run(run))
+    shares = analysis.importances(_checked(workspace).run(run))
     if method not in shares:
         raise WorkbenchError(f"{method!r} has no importances. Use one of: {', '.join(shares)}.")
     return charts.importances(shares[method])
@@ -158,11 +158,19 @@ def grid_chart(
     workspace: Workspace, run: RunId = None, *, category: str | None = None
 ) -> alt.LayerChart:
     """Chart the share of accurate pins in each cell of DBSCAN's grid, for all venues or some."""
-    stored = workspace.run(run)
+    stored = _checked(workspace).run(run)
     if category and not (stored.labels.category == category).any():
         raise WorkbenchError(f"No labelled venue of run {stored.id} has the category {category!r}.")
     chart = charts.cells(analysis.cell_accuracy(stored, category))
     return chart.properties(width=alt.Step(_CELL_WIDTH_PX))
+
+
+def _checked(workspace: Workspace) -> Workspace:
+    if not isinstance(workspace, Workspace):
+        raise WorkbenchError(
+            "This chart needs the workspace. Only `accuracy_chart` takes a report."
+        )
+    return workspace
 
 
 def _as_moves(pins: pd.DataFrame) -> pd.DataFrame:

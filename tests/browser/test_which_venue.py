@@ -59,7 +59,7 @@ def test_asking_which_venue(unlabelled, serve, visit):
     flagged = unlabelled.flagged_checkins().query("venue_id == 'v00'")
     sentence = f"Venue v00 has 32 check-ins. {len(flagged)} more likely belong to a neighbour."
     find("v00")
-    page.get_by_text("Flag a neighbour's check-ins").click()
+    page.get_by_text("Show flagged check-ins").click()
     person.sees(sentence)
     expect(
         page.get_by_test_id("stDataFrame").last.locator("td", has_text="Place v01").first

@@ -169,3 +169,13 @@ def test_each_venues_flags_come_from_one_square(unlabelled):
     row, column = areas.square_at(*town.at(25, 25)[::-1])
     assert len(areas.flagged_in_square(unlabelled.store, (row, column), "UTC"))
     assert areas.flagged_in_square(unlabelled.store, (row - 1, column), "UTC").empty
+
+
+def test_a_blank_row_never_shifts_the_numbers_of_the_pings_below_it(unlabelled, write):
+    header, *pings = points((25, 25), (125, 25), (25, 125)).to_csv(index=False).splitlines()
+    for row, lines in ((2, [",", *pings]), (3, [pings[0], ",", *pings[1:]])):
+        with pytest.raises(WorkbenchError, match=f"row {row} is blank"):
+            unlabelled.rank(write("pings.csv", "\n".join([header, *lines])))
+    clean = unlabelled.rank(write("clean.csv", "\n".join([header, *pings, ",", ""])))
+    assert_frame_equal(unlabelled.rank(write("spaced.csv", "\n\n".join([header, *pings]))), clean)
+    assert clean.row_id.nunique() == 3

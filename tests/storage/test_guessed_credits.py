@@ -61,23 +61,32 @@ def test_its_own_guesses_are_known_however_they_were_saved(ranked, bare, write):
         bare.round({"lat": 6, "lon": 6}),
         bare.drop(columns="time"),
         bare.assign(time=local_time),
+        bare.assign(time=bare.time.dt.date),
+        bare.assign(time=bare.time.dt.floor("min")),
     ):
         with pytest.raises(WorkbenchError, match=r"`workbench rank` gave \d+ of its rows"):
             ranked.import_files("checkins", write("back.csv", table.to_csv(index=False)))
     assert ranked.holdings()["check-ins"] == 960
 
 
-def test_guesses_among_real_check_ins_are_rejected_row_by_row(ranked, bare):
+def test_a_few_guesses_among_real_check_ins_are_rejected_row_by_row(ranked, bare):
     later_at_the_same_spot = bare[:5].assign(time=bare.time + pd.Timedelta(seconds=100))
-    mixed = pd.concat([town.checkins(seed=2), bare[:40], later_at_the_same_spot])
+    mixed = pd.concat([town.checkins(seed=2), bare[:4], later_at_the_same_spot])
     outcome = town.add(ranked, "checkins", mixed)
-    assert (outcome.added, outcome.rejected) == (965, {"a venue that rank guessed": 40})
+    assert (outcome.added, outcome.rejected) == (965, {"a venue that rank guessed": 4})
 
 
-def test_confirmed_venues_are_imported(ranked, bare):
-    confirmed = bare.rename(columns={"venue_id": "confirmed_venue_id"})
-    outcome = town.add(ranked, "checkins", confirmed, columns={"venue_id": "confirmed_venue_id"})
-    assert outcome.added == len(bare)
+def test_check_ins_that_were_ranked_first_are_imported_whole_or_not_at_all(ranked):
+    real = pd.concat([town.checkins(seed=2), town.checkins(seed=1)[:200]])
+    with pytest.raises(WorkbenchError, match="name their column confirmed_venue_id"):
+        town.add(ranked, "checkins", real)
+    confirmed = real.rename(columns={"venue_id": "confirmed_venue_id"})
+    assert town.add(ranked, "checkins", confirmed).added == 1160
+
+
+def test_a_ranking_by_itself_is_refused_as_one(workspace, ranked_once):
+    with pytest.raises(WorkbenchError, match="it is a ranking"):
+        town.add(workspace, "checkins", ranked_once[1])
 
 
 def test_ranking_real_check_ins_does_not_turn_them_into_guesses(unlabelled):

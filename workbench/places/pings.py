@@ -69,6 +69,8 @@ class PingRanker:
         table = ranker._rank_in_memory(pings.assign(**{_ROW_NUMBER: np.arange(len(pings))}))
         id_column = find_id_column(list(map(str, pings.columns)), self.options)
         row_ids = pings[id_column] if id_column else pings.index.to_flat_index()
+        if not row_ids.is_unique:
+            _log.warning("Some pings share a row_id. Give each its own, as `reset_index` does.")
         return table.assign(row_id=row_ids.array.take(table.row_id.to_numpy(int)))
 
     def rank_to_file(

@@ -17,7 +17,6 @@ from workbench.files.atomic import atomic_write
 from workbench.files.reading.columns import plain_name
 from workbench.files.reading.rows import Rows
 from workbench.files.reading.table import UnreadableError
-from workbench.files.reading.wording import column_option
 from workbench.storage.store import Store
 
 CONFIRMED_COLUMN = "confirmed_venue_id"
@@ -26,6 +25,12 @@ CONFIRMED_COLUMN = "confirmed_venue_id"
 _FOLDER = "guesses"
 _FAULT = "a venue that rank guessed"
 _IS_USABLE = "fault IS NULL"
+_MOST_TO_REJECT = 0.01
+"""A few rows can match a guess by chance, because Wi-Fi fixes repeat exactly.
+
+A larger share is either guesses, or real check-ins whose positions were ranked before they arrived.
+Only the user knows which, so the file is refused.
+"""
 # Six decimals are kept. The odd offset puts the steps where no file's own digits fall.
 _POSITION = ", ".join(f"floor({axis} * 1e6 + 0.4999371)::BIGINT" for axis in ("lat", "lon"))
 _TRACE = f"""('0x' || md5(concat_ws(' ', {_POSITION}, venue_id))[:15])::BIGINT AS digest,
@@ -48,7 +53,7 @@ def record(store: Store, guesses: pd.DataFrame) -> None:
 
 
 def reject_guesses(store: Store, rows: Rows, venue_ids: pd.Index) -> None:
-    """Reject the check-ins whose venue `rank` guessed, or the whole file if most of them are.
+    """Reject the check-ins whose venue `rank` guessed, or the whole file if more than a few are.
 
     `venue_ids` are those of the workspace's venues.
     """
@@ -59,7 +64,7 @@ def reject_guesses(store: Store, rows: Rows, venue_ids: pd.Index) -> None:
         raise _refusal("it has the columns that `workbench rank` writes")
 
     guessed = _reject_rankings(rows, venue_ids, header) + _reject_remembered(store, rows)
-    if guessed > rows.count(_IS_USABLE):
+    if guessed and guessed > _MOST_TO_REJECT * rows.count("true"):
         raise _refusal(f"`workbench rank` gave {guessed:,} of its rows their venues")
     if guessed:
         rows.notes.append(f"{guessed:,} rows have venues that `workbench rank` guessed. {_why()}")
@@ -96,13 +101,13 @@ def _is_three_ids(text: str, known: set[str]) -> bool:
 
 
 def _reject_remembered(store: Store, rows: Rows) -> int:
-    """Reject the rows that match a guess. A missing time, on either side, matches any."""
+    """Reject the rows that match a guess, also if their times were dropped or cut short."""
     if not (files := sorted((store.root / _FOLDER).glob("*.parquet"))):
         return 0
     matching = f"""SELECT row
         FROM (SELECT row, {_TRACE} FROM {rows.parsed.alias} WHERE {_IS_USABLE}) AS arriving
         JOIN {duck.parquet(files)} AS guessed USING (digest)
-        WHERE coalesce(arriving.second = guessed.second, true)"""
+        WHERE coalesce(arriving.second IN (guessed.second, guessed.second // 60 * 60, 0), true)"""
     return _reject(rows, f"row IN ({matching})")
 
 
@@ -117,6 +122,5 @@ def _refusal(cause: str) -> UnreadableError:
 def _why() -> str:
     return (
         "A guessed venue is no check-in: it would only confirm the pin that it was guessed from. "
-        f"If people have confirmed the venues, name their column {CONFIRMED_COLUMN} and choose it "
-        f"with {column_option('venue_id', CONFIRMED_COLUMN)}."
+        f"If people chose or confirmed these venues, name their column {CONFIRMED_COLUMN}."
     )

@@ -22,7 +22,7 @@ _POSITION = {
 }
 _USUAL_NAMES: dict[Kind, dict[str, str]] = {
     "checkins": {
-        "venue_id": f"{_VENUE_ID} venue place",
+        "venue_id": f"confirmedvenueid {_VENUE_ID} venue place",
         **_POSITION,
         "accuracy": "accuracy horizontalaccuracy accuracym horizontalaccuracym gpsaccuracy hacc",
         "time": "time timestamp utctimestamp utctime timeutc timestamputc datetime checkintime "
@@ -168,6 +168,10 @@ def missing_columns_error(kind: Kind, missing: list[str], columns: Sequence[str]
     other_way = ""
     if shortcut and kind == "labels":
         other_way = f", or give every row the same one with {option(shortcut)}"
+    if kind == "checkins" and {"rank", "probability"} <= set(columns):
+        return UnreadableError(
+            "it is a ranking, and the venues that `rank` guessed are no check-ins."
+        )
     are_pings = kind == "checkins" and missing == ["venue_id"]
     return UnreadableError(
         f"no column for {' and '.join(missing)}. {_list_columns(columns)} "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from workbench.files.duck import Duck
@@ -14,7 +15,7 @@ from workbench.files.reading.datasets import Source
 from workbench.files.reading.formats import open_without_workspace
 from workbench.files.reading.options import ReadOptions
 from workbench.files.reading.rows import parse_rows
-from workbench.files.reading.table import Table, UnreadableError
+from workbench.files.reading.table import ROW, Table, UnreadableError
 from workbench.places.reading import kaggle
 from workbench.places.reading.batches import id_of_row, read_rows
 
@@ -43,9 +44,9 @@ def read_checkins(
                 duck, table, replace(options, columns={**options.columns, **ids})
             )
         _report_faults(rows, path, notes)
-    if with_venues:
-        return rows.drop(columns=["row", "fault", "checkin_id"])
-    return _with_ids(rows, columns).drop(columns=["row", "fault", "venue_id"])
+        if with_venues:
+            return rows.drop(columns=["row", "fault", "checkin_id"])
+        return _with_ids(rows, table, columns).drop(columns=["row", "fault", "venue_id"])
 
 
 def read_answers(path: Source, options: ReadOptions) -> pd.Series:
@@ -75,7 +76,7 @@ def find_id_column(columns: list[str], options: ReadOptions) -> str | None:
 
 def _read_credits(duck: Duck, table: Table, columns: dict[str, str]) -> pd.DataFrame:
     rows = read_rows(duck, table, columns, lambda raw: f"{raw.identifier('venue_id')} AS venue_id")
-    return _with_ids(rows, columns).dropna().drop_duplicates(["checkin_id", "venue_id"])
+    return _with_ids(rows, table, columns).dropna().drop_duplicates(["checkin_id", "venue_id"])
 
 
 def _find_columns(columns: list[str], options: ReadOptions) -> dict[str, str]:
@@ -116,9 +117,23 @@ def _utc_offset_s(raw: Raw) -> str | None:
     return offset if raw.aggregate(f"bool_or({offset} <> 0 OR {is_bare})")[0] else None
 
 
-def _with_ids(rows: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
-    """Number the rows from 0, unless the file has ids of its own."""
-    return rows if "checkin_id" in columns else rows.assign(checkin_id=rows.index.astype("str"))
+def _with_ids(rows: pd.DataFrame, table: Table, columns: dict[str, str]) -> pd.DataFrame:
+    """Number the rows from 0, unless the file has ids of its own.
+
+    Programs differ on whether a blank row has a number, and a join on the wrong numbers would give
+    every later ping another's venues. Only a blank line after every row is plainly no row.
+    """
+    if "checkin_id" in columns:
+        return rows
+    first_row = next(filter(len, table.batches()))[ROW][0].as_py()
+    steps = np.diff(rows.row, prepend=first_row - 1)
+    is_double_spaced = len(steps) > 2 and (steps[1:] == 2).all()
+    if (steps > 1).any() and not is_double_spaced:
+        raise UnreadableError(
+            f"row {rows.row[steps > 1].iloc[0] - 1} is blank or repeats the header, so the numbers "
+            "of the rows below it are unclear. Remove it, or give the rows a row_id column."
+        )
+    return rows.assign(checkin_id=rows.index.astype("str"))
 
 
 def _report_faults(rows: pd.DataFrame, path: Source, notes: list[str]) -> None:

@@ -37,7 +37,7 @@ def show_venue(workspace: Workspace, venue_id: str, view: geo.Bounds) -> dict[st
     checkins, venue_profile = snapshot.checkins().table(), profile(model, venue_id)
     with st.container(horizontal=True, vertical_alignment="center"):
         text.heading(snapshot.venues.name.dropna().get(venue_id, venue_id))
-        with_flags = st.toggle("Flag a neighbour's check-ins", width="content")
+        with_flags = st.toggle("Show flagged check-ins", width="content")
     facts = f"Venue {venue_id} has {len(checkins):,} check-ins."
     if checkins.empty:
         facts += " It is ranked by its pin, its shape and its category's habits."
@@ -54,6 +54,7 @@ def show_venue(workspace: Workspace, venue_id: str, view: geo.Bounds) -> dict[st
     if len(venue_profile.hours):
         for column, chart in zip(st.columns(3), charts.habits(venue_profile), strict=True):
             column.altair_chart(chart)
+        st.caption("The grey lines are all venues' hours and weekdays, and this venue's trend.")
     return _layers(checkins, flagged, venue_profile, view)
 
 
