@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -63,6 +64,7 @@ def tidy(shape: shapely.Geometry) -> shapely.Geometry:
     return shape
 
 
+@lru_cache(maxsize=256)  # an import checks each shape twice, and neighbours share a block
 def shape_fault(role: ShapeRole, shape: shapely.Geometry | None) -> str | None:
     """The first thing that is wrong with one shape, as a sentence, or None."""
     if shape is None or shape.is_empty:
