@@ -21,6 +21,7 @@ sweep --output {files}/sweep.parquet
 export labels {files}/labels.geojson
 export model {files}/model.json
 apply --output {files}/pins.csv
+apply --method median --output {files}/median.parquet
 evaluate {files}/pins.csv
 audit --output {files}/audit.parquet
 rank {files}/pings.csv --output {files}/ranking.csv

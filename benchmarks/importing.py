@@ -38,6 +38,7 @@ duckdb.execute(
 def write_files(files: Path, venues: int, labelled: int, file_count: int, days: int) -> None:
     """The simulated files, and their check-ins again as CSV, dealt out at random, and by time."""
     simulated.write_files(files, venues, labelled)
+    duckdb.execute("SET enable_progress_bar = false")
     source = files / "checkins.parquet"
     duckdb.execute(f"COPY (FROM {text(source)}) TO {text(files / 'checkins.csv')}")
     rows = pq.read_table(source)

@@ -1,7 +1,6 @@
 """How long each page takes to answer in Chromium, and stepping to the next venue in Review."""
 
 import argparse
-import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,30 +13,34 @@ from workbench import Workspace
 from workbench.demo.setup import set_up_demo
 from workbench.workers import no_progress
 
-# Each page, and words that appear once it has drawn its last part.
-PAGES = {
-    "Progress": "By country",
-    "Disputes": "No disputes",
-    "Data": "Each check-in needs",
-    "Train": "Save note",
-    "Results": "Metres from the venue",
-    "Review": "are shown; filter|\\d venues\\.$",
-    "Which venue?": "\\d check-ins\\.",
-    "Label": "How to draw",
-}
+PAGES = [
+    *("Home", "Progress", "Disputes", "Data", "Audit", "Train", "Results", "Review", "Release"),
+    *("Which venue?", "Label"),
+]
 STEPS = 12
+_WATCH_THE_SCRIPT = """() => {
+    const app = document.querySelector("[data-testid=stApp]");
+    window.drawn = new Promise((resolve) => {
+        let start;
+        addEventListener("click", () => (start = performance.now()), {capture: true, once: true});
+        new MutationObserver((_, observer) => {
+            if (app.dataset.testScriptState !== "notRunning") return;
+            observer.disconnect();
+            resolve((performance.now() - start) / 1000);
+        }).observe(app, {attributeFilter: ["data-test-script-state"]});
+    });
+}"""
 
 
 def open_page(person: Visitor, title: str) -> float:
+    """Seconds from the click in the menu until the browser has the page's last part."""
     person.settle()
     person.page.wait_for_timeout(500)
-    start = time.perf_counter()
+    person.page.evaluate(_WATCH_THE_SCRIPT)
     person.menu(title)
-    is_drawn = (
-        f"new RegExp({PAGES[title]!r}, 'm').test(document.querySelector('.stMain').innerText)"
-    )
-    person.page.wait_for_function(is_drawn, timeout=300_000)
-    return time.perf_counter() - start
+    seconds = person.page.evaluate("drawn")
+    expect(person.page.get_by_test_id("stException")).to_have_count(0)
+    return seconds
 
 
 def main() -> None:
@@ -47,6 +50,7 @@ def main() -> None:
         workspace = Workspace(parser.parse_args().workspace or scratch)
         if not workspace.store.exists():
             set_up_demo(workspace, no_progress)
+        workspace.summarise_audit()
         print(workspace.holdings(), *workspace.data_caveats())
         with Server(workspace.path, "--no-tiles") as server, chromium() as browser:
             person = Visitor(browser, server.url).go("label").wait_for_map()
@@ -54,12 +58,12 @@ def main() -> None:
             print("page       first after a start   afterwards")
             for title in PAGES:
                 print(
-                    f"{title:10} {first[title]:17.2f} s {median(t[title] for t in later):10.2f} s"
+                    f"{title:12} {first[title]:15.2f} s {median(t[title] for t in later):10.2f} s"
                 )
 
             for view in ("shipping", "evaluation"):
                 person.go(f"review?view={view}").wait_for_map().page.keyboard.press("Enter")
-                expect(person.map.locator(".grid table")).to_be_visible()
+                expect(person.page.get_by_role("link", name="Street View")).to_be_visible()
                 for key in ["ArrowRight"] + ["x"] * (view == "shipping"):
                     seconds = [person.look() or timed_step(person, key) for _ in range(STEPS)]
                     what = "Next venue" if key == "ArrowRight" else "Reject, and the next venue"

@@ -37,6 +37,7 @@ def measure(folder: Path, venues: int, labelled: int) -> dict[str, Usage]:
     steps |= {"train": ["train"], "train again": ["train"]}
     steps |= {"apply --method forest": [*apply, "--method", "forest"]}
     steps |= {"apply": apply, "apply again": apply}
+    steps |= {"audit": ["audit", "--output", folder / "audit.parquet"]}
     print(f"\nAbout {venues:,} venues, {labelled:,} of them labelled")
     costs = {}
     for name, arguments in steps.items():
