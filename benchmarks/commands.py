@@ -80,7 +80,7 @@ def main() -> None:
         if not arguments.cluster:
             time_each(workspace, _COMMANDS, values)
             return
-        shutil.rmtree(workspace / "cache")
+        shutil.rmtree(workspace / "cache", ignore_errors=True)
         with LocalCluster(threads_per_worker=1, dashboard_address=None) as cluster:
             time_each(workspace, _ON_A_CLUSTER, values, "--scheduler", cluster.scheduler_address)
 
