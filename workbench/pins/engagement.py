@@ -31,11 +31,9 @@ def describe_engagement(checkins: CheckIns) -> pd.DataFrame:
 
 
 def describe_venues(checkins: CheckIns) -> pd.DataFrame:
-    """The same, with each venue's filtered centroid and whether it may have relocated."""
-    lat, lon = checkins.filtered_centroid()
-    return describe_engagement(checkins).assign(
-        filtered_lat=lat, filtered_lon=lon, relocated=possibly_relocated(checkins).astype(float)
-    )
+    """The same, with whether each venue may have relocated."""
+    relocated = possibly_relocated(checkins).astype(float)
+    return describe_engagement(checkins).assign(relocated=relocated)
 
 
 def against_neighbours(stats: pd.DataFrame, around: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,8 @@ from workbench import geo
 from workbench.arrays import Bools, Floats
 from workbench.checkins import CheckIns
 from workbench.pins.batch import Batch, derive_rows
+from workbench.pins.evidence import gather_evidence
+from workbench.pins.location.witnesses import public_positions
 
 MIN_USERS = 3
 FEW_USERS = f"fewer than {MIN_USERS} users"
@@ -54,9 +56,6 @@ def is_withheld(batch: Batch, pins: pd.DataFrame) -> Bools:
 
 
 def _public_positions(batch: Batch) -> Floats:
-    from workbench.pins.evidence import gather_evidence
-    from workbench.pins.location.witnesses import public_positions
-
     return public_positions(gather_evidence(batch))
 
 

@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from workbench import geo
@@ -39,6 +38,7 @@ from workbench.storage.imports import REJECTED_FILE, ROWS_FILE
 from workbench.storage.shared_user_ids import mark_shared_id
 from workbench.storage.staging import Staged
 from workbench.storage.store import Store
+from workbench.storage.venue_pins import row_numbers
 from workbench.workers import no_step_progress, subprogress
 
 NOTHING_TO_CLUSTER = (
@@ -63,25 +63,24 @@ class VenueKeys:
 
     def __init__(self, store: Store) -> None:
         stored = venues.keys_and_pins(store)
-        self.stored_ids = stored.index
-        self._ids = _as_arrow(stored.index)
+        self.stored_ids = self._ids = stored.index.astype("str")
         self._keys = stored.key.to_numpy(np.int64, copy=True)
         self._pins = stored[["lat", "lon"]].astype(float).reset_index(drop=True)
         self._last_serial = np.max(self._keys % (1 << _SERIAL_BITS), initial=0)
 
     def by_venue(self) -> pd.Series:
-        return pd.Series(self._keys, self._ids.to_pandas())
+        return pd.Series(self._keys, self._ids)
 
     def look_up(self, counts: pd.DataFrame) -> pd.DataFrame:
         """The `key` and the imported `lat` and `lon` of each venue in a tally, in its order.
 
         A venue without a key gets one here.
         """
-        venue_ids = _as_arrow(counts.venue_id)
-        rows = np.array(pc.index_in(venue_ids, self._ids).fill_null(-1))
+        venue_ids = pd.Index(counts.venue_id, dtype="str")
+        rows = row_numbers(self._ids, venue_ids).copy()
         if (is_unknown := rows < 0).any():
             rows[is_unknown] = len(self._ids) + np.arange(is_unknown.sum())
-            self._ids = pa.concat_arrays([self._ids, venue_ids.filter(is_unknown)])
+            self._ids = self._ids.append(venue_ids[is_unknown])
             self._keys = np.pad(self._keys, (0, is_unknown.sum()))
         if (is_new := self._keys[rows] == 0).any():
             new = counts[is_new].assign(row=rows[is_new]).sort_values("venue_id")
@@ -215,10 +214,6 @@ def finish_copy(stored: Path, folder: Path) -> None:
     if (stored / REJECTED_FILE).exists():
         shutil.copyfile(stored / REJECTED_FILE, folder / REJECTED_FILE)
     flush(folder)
-
-
-def _as_arrow(venue_ids: pd.Series | pd.Index) -> pa.Array:
-    return pa.table({"id": venue_ids.astype("str")})["id"].cast(pa.large_string()).combine_chunks()
 
 
 def _write(
